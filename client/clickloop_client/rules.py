@@ -1,0 +1,36 @@
+"""The three rules that the search application and the pipeline must agree on."""
+
+import struct
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+
+
+def normalize(query: str) -> str:
+    """One key for case, spacing and Unicode forms. Punctuation stays, so `c++` is not `c`."""
+    if not query.isascii():
+        # Case folding can undo a composition, so compose again after it.
+        folded = unicodedata.normalize("NFKC", query.translate(_INVISIBLE)).casefold()
+        query = unicodedata.normalize("NFKC", folded)
+    return " ".join(query.casefold().split())
+
+
+def bucket(salt: str, user_id: str) -> float:
+    """A user's place in [0, 1), by GrowthBook's hash v2, so that its SDKs in any language agree."""
+    text = (salt + user_id).encode("utf-16-le", "surrogatepass")
+    inner = _fnv1a(struct.unpack(f"<{len(text) // 2}H", text))
+    return _fnv1a(str(inner).encode()) % 10_000 / 10_000
+
+
+def apply_pins(candidates: Sequence[str], pins: Sequence[str]) -> list[str]:
+    """Put the pinned candidates first. A pin that the engine did not return is never added."""
+    first = [doc for doc in pins if doc in candidates]
+    return first + [doc for doc in candidates if doc not in first]
+
+
+def _fnv1a(units: Iterable[int]) -> int:
+    state = 0x811C9DC5
+    for unit in units:
+        state = (state ^ unit) * 0x01000193 & 0xFFFFFFFF
+    return state
