@@ -1,0 +1,34 @@
+"""Build a snapshot of judgments from the newest window of validated days.
+
+It runs after the signals DAG, and is skipped until a day has passed validation.
+
+- **`judge` failed:** the snapshot did not pass its suite, and the log says why. Nothing reads a blocked
+  snapshot, so users are unaffected. Fix the cause and clear the task.
+"""
+
+from airflow.sdk import DAG, task
+from clickloop_wiring import announce, asset, dag_options, open_loop, today, today_param
+
+from clickloop.deploy.site import Site
+
+site = Site.of(globals())
+judged = asset(site, "judgments")
+
+
+@task(outlets=[judged])
+def judge() -> str:
+    from clickloop.steps import judgments
+
+    with open_loop(site) as loop:
+        snapshot = judgments.judge(loop, today())
+    announce(judged, snapshot=snapshot.id)
+    print(f"Snapshot {snapshot.id} passed: {snapshot.summary}")
+    return snapshot.id
+
+
+with DAG(
+    **dag_options(site, "judgments", __doc__),
+    schedule=[asset(site, "signals")],
+    params={"today": today_param()},
+) as dag:
+    judge()

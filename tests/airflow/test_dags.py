@@ -1,0 +1,146 @@
+"""How each outcome of a step ends its task. The DAGs really run, in one warm process."""
+
+import json
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+
+import pytest
+from clickloop.steps.status import status
+
+from clickloop.deploy.install import install
+from clickloop.deploy.local_airflow import LocalAirflow
+from clickloop.deploy.processes import stopping_children
+from clickloop.deploy.replay import Replay
+from clickloop.simulation import Shop
+from clickloop.steps import signals
+from clickloop.store.loop import Loop, real_today
+
+MONDAY = date(2026, 3, 2)
+TUESDAY, WEDNESDAY, THURSDAY = (MONDAY + timedelta(days) for days in (1, 2, 3))
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    with stopping_children():
+        airflow = LocalAirflow(tmp_path_factory.mktemp("dags") / "airflow")
+        site = install(airflow.home)
+        airflow.run("db", "migrate")
+        yield site, Replay(airflow, site)
+
+
+@pytest.fixture
+def run(installed):
+    return installed[1].run
+
+
+@pytest.fixture(autouse=True)
+def home(installed):
+    home = installed[0].home
+    shutil.rmtree(home, ignore_errors=True)
+    (home / "incoming").mkdir(parents=True)
+    (home / "clickloop.toml").write_text('[signals]\nfiles = ["incoming"]\nsettle_seconds = 0\n')
+    return home
+
+
+def deliver(home, *days):
+    for day in days:
+        Shop().write_day(day, home / "release.json", home / f"incoming/{day}.csv")
+
+
+def attempts(result, task):
+    return [path.read_text() for path in sorted(Path(result.logs, f"task_id={task}").iterdir())]
+
+
+def days(home):
+    with Loop.open(home) as loop:
+        return {day.day: day.status for day in signals.refresh(loop).days}
+
+
+def test_an_empty_loop_waits_and_never_fails(run):
+    assert run("signals").state == "success"
+    assert run("judgments").tasks == {"judge": "skipped"}
+    assert run("gate").tasks == {
+        "look": "skipped",
+        "publish": "success",
+        "trigger_training": "skipped",
+        "push": "skipped",
+    }
+    assert run("training").tasks == {"train": "skipped"}
+    assert run("upkeep").tasks == {"tidy": "success"}
+
+
+def test_a_worker_without_the_home_fails_and_makes_none(run, home):
+    shutil.rmtree(home)
+    [log] = attempts(run("judgments"), "judge")
+    assert "There is no clickloop home" in log
+    assert not home.exists()
+
+
+def test_a_blocked_day_fails_at_once_and_only_the_runs_that_answer_for_it(run, home):
+    deliver(home, MONDAY, TUESDAY)
+    broken = home / f"incoming/{TUESDAY}.csv"
+    broken.write_text(
+        "".join(line for line in broken.read_text().splitlines(True) if ",results," not in line)
+    )
+
+    result = run("signals")
+    assert result.tasks == {"pull": "success", "validate": "success", "report": "failed"}
+    [log] = attempts(result, "report")
+    assert f"{TUESDAY} is blocked" in log
+    assert run("signals").state == "success"
+    assert run("signals", first_day=MONDAY, last_day=MONDAY).state == "success"
+    assert run("signals", first_day=MONDAY, last_day=TUESDAY).state == "failed"
+
+
+def test_an_unreadable_file_fails_the_run_after_the_others_are_validated(run, home):
+    deliver(home, MONDAY)
+    (home / "incoming/junk.csv").write_bytes(bytes(range(256)))
+    result = run("signals")
+    assert (result.state, result.tasks["pull"], result.tasks["validate"]) == ("failed", "failed", "success")
+    assert "junk.csv" in attempts(result, "pull")[-1]
+    assert days(home)[MONDAY] == "passed"
+
+
+@pytest.mark.parametrize("form", [{"first_day": MONDAY}, {"first_day": TUESDAY, "last_day": MONDAY}])
+def test_a_range_that_makes_no_sense_is_refused(run, form):
+    [log] = attempts(run("signals", **form), "pull")
+    assert "with the earlier one first" in log
+
+
+def test_a_future_date_is_refused_since_it_would_lock_the_schedule_out(run):
+    [log] = attempts(run("gate", today=real_today() + timedelta(2)), "look")
+    assert "cannot run in the future" in log
+    assert run("gate").state == "success"
+
+
+def test_the_gate_restores_a_lost_release_even_when_its_look_fails(run, home):
+    deliver(home, MONDAY, TUESDAY, WEDNESDAY)
+    for dag in ("signals", "judgments", "gate"):
+        assert run(dag, today=THURSDAY).state == "success"
+    release = (home / "release.json").read_text()
+    (home / "release.json").unlink()
+
+    result = run("gate", today=MONDAY)
+    assert (result.state, result.tasks["look"], result.tasks["push"]) == (
+        "failed",
+        "failed",
+        "upstream_failed",
+    )
+    assert (home / "release.json").read_text() == release
+
+
+def test_a_real_log_reaches_a_published_override_and_a_waiting_gate(run, home, data):
+    shutil.copy(data / "clara2/signals.csv.gz", home / "incoming")
+    today = date(2026, 3, 25)
+    assert run("signals", today=today).tasks["validate"] == "success"
+    assert {state for day, state in days(home).items() if day >= date(2026, 1, 22)} == {"passed"}
+    assert run("judgments", today=today).tasks["judge"] == "success"
+    assert run("gate", today=today).tasks["push"] == "success"
+    assert run("gate", today=today).tasks["look"] == "success"
+
+    assert json.loads((home / "release.json").read_text())["experiment"]["pins"]
+    with Loop.open(home) as loop:
+        now = status(loop).to_json()
+    assert [experiment["verdict"] for experiment in now["experiments"]] == [None]
+    assert now["models"] == []
