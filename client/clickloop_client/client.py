@@ -86,7 +86,9 @@ class Client:
         query_id = uuid.uuid4().hex
         search = {"query_id": query_id, "timestamp": now.isoformat(), "user_id": user_id}
         targets = {"query": query, "results": json.dumps(shown), **context}
-        return Page(shown, query_id, [{**search, "type": t, "target": v, "value": None} for t, v in targets.items()])
+        return Page(
+            shown, query_id, [{**search, "type": t, "target": v, "value": None} for t, v in targets.items()]
+        )
 
     def _refresh_in_background(self) -> None:
         # A short-lived thread, started by a search, also works in a process forked after start-up.

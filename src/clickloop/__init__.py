@@ -1,0 +1,1 @@
+"""The feedback loop for search and RAG ranking."""

@@ -1,0 +1,12 @@
+"""The formats that commands write."""
+
+from enum import StrEnum
+
+
+class Format(StrEnum):
+    """`csv` is for people and their spreadsheets. The others are for programs, and stay exact."""
+
+    CSV = "csv"
+    EXACT_CSV = "exact-csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"

@@ -1,0 +1,209 @@
+"""Opens a user's CSV, JSON or Parquet file as the view `raw`: text, and `_problem` for a broken row."""
+
+import csv
+import gzip
+import io
+import re
+import shutil
+import zlib
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, TypeVar
+
+from clickloop.errors import BadInput
+from clickloop.store import files
+from clickloop.store.sql import Sql, quoted, string
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyRelation
+
+MAX_LINE_BYTES = 1_000_000
+MAX_JSON_DEPTH = 64
+HEADER_WITHIN_LINES = 50
+T = TypeVar("T")
+
+
+def key(name: str) -> str:
+    """`Query Id`, `query_id` and `queryId` are one name."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+@dataclass(frozen=True)
+class Table:
+    """A JSON file's `raw` has one column, `json`, and `names` are the keys of its records."""
+
+    path: Path | str
+    names: list[str]
+    is_json: bool = False
+
+    def has(self, name: str) -> bool:
+        return bool(self._spellings(name))
+
+    def column(self, name: str | None) -> str:
+        """SQL for a column's text, or null if there is none. In JSON, `a.b` reaches into an object."""
+        found = self._spellings(name or "")
+        if not self.is_json and len(found) > 1:
+            raise BadInput(f"{self.path} has {len(found)} columns that read as `{name}`. Keep one.")
+        columns = [f"(json ->> {string(path)})" if self.is_json else f"c{path}" for path in found]
+        return f"coalesce({', '.join(columns)})" if columns else "null::varchar"
+
+    def _spellings(self, name: str) -> list[str]:
+        if not self.is_json:
+            return [str(index) for index, own in enumerate(self.names) if name and key(own) == key(name)]
+        paths = [[own] for own in self.names if name and key(own) == key(name)]
+        paths = paths or [[own, *name.split(".")[1:]] for own in self.names if name.startswith(f"{own}.")]
+        return ["".join("/" + part.replace("~", "~0").replace("/", "~1") for part in path) for path in paths]
+
+
+def read(sql: Sql, path: Path, scratch: Path, expected: Collection[str], use: Callable[[Table], T]) -> T:
+    """Call `use` on the file. The header is the early line that holds most of the `expected` names."""
+    import duckdb
+
+    with files.unnamed(scratch) as (file, copy_path):
+        copy, source = file.buffer, str(copy_path)
+        head = _copy(path, copy)
+        try:
+            if head.startswith("PAR1"):
+                return use(_parquet(sql, path, source))
+            if re.match(r"\s*\[\s*[{\]]", head):
+                sql.db.execute(
+                    "create or replace view lines as select json::varchar as c0, null::varchar as _problem "
+                    f"from read_json_objects({string(source)}, format = 'array')"
+                )
+                return use(_json(sql, path))
+            is_json = head.lstrip().startswith("{")
+            names, options = (
+                (["json"], {"sep": "\x01", "quotechar": ""}) if is_json else _header(head, expected)
+            )
+            options |= {"columns": {f"c{i}": "varchar" for i in range(len(names))}}
+
+            def attempt(mend: bool) -> T:
+                _lines(sql, copy, options, mend).create_view("lines" if is_json else "raw")
+                return use(_json(sql, path) if is_json else Table(path, names))
+
+            try:
+                return attempt(mend=False)
+            except duckdb.InvalidInputException:
+                return attempt(mend=True)
+        except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
+            cause = str(error).splitlines()[0].replace(source, path.name)
+            raise BadInput(f"{path} is damaged or cut short: {cause}") from error
+        finally:
+            sql.db.execute("drop view if exists raw")
+
+
+def _copy(path: Path, copy: IO[bytes]) -> str:
+    """Unzip, and give text one kind of line end. Returns the file's beginning."""
+    files.stamp(path)
+    try:
+        with path.open("rb") as file:
+            stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            if stream.peek(4).startswith(b"PAR1"):
+                shutil.copyfileobj(stream, copy)
+            elif b"\0" in stream.peek(4096)[:4096]:
+                raise BadInput(
+                    f"{path} is not UTF-8 text or Parquet. From a spreadsheet, save it as CSV UTF-8."
+                )
+            else:
+                with io.TextIOWrapper(stream, "utf-8-sig", errors="replace") as decoded:
+                    while block := decoded.read(1 << 20):
+                        copy.write(block.encode())
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise BadInput(f"{path} is damaged or cut short: {error}.") from error
+    copy.seek(0)
+    head = copy.read(1 << 16).decode(errors="ignore")
+    if not head.strip():
+        raise BadInput(f"{path} is empty.")
+    return head
+
+
+def _header(head: str, expected: Collection[str]) -> tuple[list[str], dict[str, Any]]:
+    wanted = set(map(key, expected))
+    guesses = [
+        (next(csv.reader([line], delimiter=separator), []), number, separator)
+        for number, line in enumerate(head.split("\n")[:HEADER_WITHIN_LINES])
+        for separator in ",;\t|"
+    ]
+    names, number, separator = max(
+        guesses, key=lambda guess: (len(wanted & set(map(key, guess[0]))), min(sum(map(bool, guess[0])), 3))
+    )
+    skipped = len("\n".join(head.split("\n")[: number + 1]).encode())
+    return [name.strip() for name in names], {
+        "sep": separator,
+        "quotechar": '"',
+        "escapechar": '"',
+        "start": skipped,
+    }
+
+
+def _lines(sql: Sql, copy: IO[bytes], options: dict[str, Any], mend: bool) -> "DuckDBPyRelation":
+    """With `mend`, broken lines leave the copy, so that an unclosed quote cannot swallow later rows."""
+    import pyarrow as pa
+
+    options = {**options, "header": False, "auto_detect": False, "max_line_size": MAX_LINE_BYTES}
+    _blank(copy, 0, options.pop("start", 0))
+    options |= {"lineterminator": "\\n", "null_padding": mend, "parallel": not mend}
+    source, broken = f"/dev/fd/{copy.fileno()}", []
+    while mend:
+        sql.db.execute("drop table if exists reject_errors; drop table if exists reject_scans")
+        sql.db.read_csv(source, store_rejects=True, **options).aggregate("count(columns(*))").fetchall()
+        rejects = sql.db.execute("select distinct line_byte_position, csv_line from reject_errors").fetchall()
+        for position, _ in rejects:
+            copy.seek(max(position - 1, 0))
+            while (line := copy.readline()) == b"\n":
+                pass
+            _blank(copy, copy.tell() - len(line), len(line))
+            reason = "line_too_long" if len(line) >= MAX_LINE_BYTES else "malformed"
+            broken.append({"text": line[:1000].decode(errors="ignore").strip(), "reason": reason})
+        mend = bool(rejects)
+    sql.register(
+        "broken", pa.Table.from_pylist(broken, pa.schema({"text": pa.string(), "reason": pa.string()}))
+    )
+    sql.db.read_csv(source, **options).create_view("parsed")
+    return sql.db.sql(
+        "select *, null::varchar as _problem, null::varchar as _text from parsed "
+        "union all by name select reason as _problem, text as _text from broken"
+    )
+
+
+def _blank(copy: IO[bytes], start: int, length: int) -> None:
+    copy.seek(start)
+    copy.write(b"\n" * length)
+    copy.flush()
+
+
+def _json(sql: Sql, path: Path) -> Table:
+    if not sql.db.execute("from duckdb_functions() where function_name = 'json_depth'").fetchall():
+        sql.db.create_function("json_depth", _depth)
+    sql.db.execute("set variable max_json_depth = ?", [MAX_JSON_DEPTH])
+    sql.view("ingest/json_records")
+    sql.db.execute("create or replace view raw as from json_records")
+    return Table(path, [row["name"] for row in sql.rows("ingest/json_keys")], is_json=True)
+
+
+def _depth(record: str) -> int:
+    depth = deepest = 0
+    for bracket in re.findall(r"[][{}]", re.sub(r'"(?:[^"\\]|\\.)*+(?:"|$)', "", record)):
+        depth += 1 if bracket in "[{" else -1
+        deepest = max(deepest, depth)
+    return deepest
+
+
+def _parquet(sql: Sql, path: Path, source: str) -> Table:
+    file = sql.db.read_parquet(source)
+    columns = []
+    for index, (name, kind) in enumerate(zip(file.columns, file.types, strict=True)):
+        column = quoted(name)
+        if kind.id in ("list", "array", "struct", "map"):
+            column = f"to_json({column})"
+        elif kind.id in (
+            "float",
+            "double",
+        ):  # pandas stores whole-number ids as floats when some are missing.
+            column = f"regexp_replace({column}::varchar, '\\.0$|^nan$', '')"
+        columns.append(f"{column}::varchar as c{index}")
+    file.project(", ".join([*columns, "null::varchar as _problem", "null::varchar as _text"])).create_view(
+        "raw"
+    )
+    return Table(path, file.columns)

@@ -1,0 +1,93 @@
+"""Runs the files in `sql/` on DuckDB. A query's result takes its file's name, for later queries to read."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+from clickloop import bundle
+from clickloop.errors import Unavailable
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+# DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
+ENGINE_SHARE = 0.55
+
+
+def text(query: str) -> str:
+    return (bundle.folder("sql") / f"{query}.sql").read_text()
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def string(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"
+
+
+def literal(path: Path | str) -> str:
+    """A path that DuckDB will not read as a glob."""
+    return re.sub(r"[*?\[]", r"[\g<0>]", str(path))
+
+
+class Sql:
+    def __init__(self, db: "duckdb.DuckDBPyConnection") -> None:
+        self.db = db
+
+    def read(self, name: str, paths: Sequence[Path]) -> None:
+        self.db.read_parquet([literal(path) for path in paths], hive_partitioning=False).create_view(name)
+
+    def register(self, name: str, table: "pa.Table") -> None:
+        self.db.from_arrow(table).create_view(name)
+
+    def view(self, query: str) -> None:
+        self.db.execute(f"create or replace view {quoted(Path(query).name)} as {text(query)}")
+
+    def table(self, query: str, **parameters: Any) -> None:
+        self.db.execute(f"create or replace table {quoted(Path(query).name)} as {text(query)}", parameters)
+
+    def arrow(self, query: str, **parameters: Any) -> "pa.Table":
+        return self.db.sql(text(query), params=parameters).to_arrow_table()
+
+    def rows(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
+        cursor = self.db.execute(text(query), parameters)
+        names = [column[0] for column in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    def write(self, name: str, path: Path, day: date | None = None) -> None:
+        """Write a table or view, or one day of it, as Parquet."""
+        rows = f"from {quoted(name)}" + " where day = $day" * bool(day)
+        self.db.execute(
+            f"copy ({rows}) to $path (format parquet)", {"path": str(path)} | ({"day": day} if day else {})
+        )
+
+
+@contextmanager
+def connect(scratch: Path, memory_mb: int) -> Iterator[Sql]:
+    import duckdb
+
+    spill = scratch / uuid4().hex
+    scratch.mkdir(parents=True, exist_ok=True)
+    config: dict[str, Any] = {
+        "memory_limit": f"{memory_mb * ENGINE_SHARE:.0f}MB",
+        "temp_directory": str(spill),
+        "preserve_insertion_order": False,
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=config) as db:
+            db.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+            yield Sql(db)
+    except duckdb.OutOfMemoryException as error:
+        raise Unavailable(f"This step needs more than {memory_mb} MB. Raise compute.memory_mb.") from error
+    except duckdb.IOException as error:
+        raise OSError(str(error).splitlines()[0]) from error
+    finally:
+        shutil.rmtree(spill, ignore_errors=True)

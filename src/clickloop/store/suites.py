@@ -1,0 +1,69 @@
+"""Checks summaries against the Great Expectations suites in `include/expectations`."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from clickloop import bundle
+from clickloop.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Findings:
+    problems: list[str]
+    warnings: list[str]
+
+
+def locate(home: Path, hop: str) -> Path:
+    """A team's own copy in the home replaces the bundled suite."""
+    own = home / "expectations" / f"{hop}.json"
+    return own if own.exists() else bundle.folder("include") / "expectations" / own.name
+
+
+def validate(suite: Path, summaries: Sequence[Mapping[str, Any]]) -> list[Findings]:
+    """Findings for each summary. An expectation's description is its message, filled from the summary."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    with warnings.catch_warnings(action="ignore"):  # About optional backends that are not used here.
+        import great_expectations as gx
+    import pandas as pd
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+    from great_expectations.exceptions.exceptions import GreatExpectationsError
+
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    frame = pd.DataFrame(summaries).fillna(float("nan")).infer_objects()
+    batch = context.data_sources.pandas_default.read_dataframe(frame)
+    try:
+        definition = json.loads(suite.read_text())
+        results = batch.validate(gx.ExpectationSuite(**definition), result_format="COMPLETE").results
+    except (ValueError, TypeError, GreatExpectationsError) as error:
+        raise BadInput(f"{suite} is not a valid suite: {error}") from error
+
+    # By column: a warning says nothing new beside a problem with the same measure.
+    problems: list[dict[str, str]] = [{} for _ in summaries]
+    warned: list[dict[str, str]] = [{} for _ in summaries]
+    for result in results:
+        expectation: Any = result.expectation_config
+        if not result.success and not result.result:
+            # The expectation itself failed to run, which must not pass for bad data.
+            cause = next(iter(result.exception_info.values()))
+            cause = getattr(cause, "exception_message", cause)
+            raise BadInput(f"{suite}: {expectation.type} could not run: {cause}")
+        failed = result.result.get("unexpected_index_list", range(len(summaries)))
+        for row in () if result.success else failed:
+            found = problems if expectation.severity == "critical" else warned
+            found[row][expectation.kwargs.get("column", "")] = _message(expectation, summaries[row])
+    return [
+        Findings(sorted(bad.values()), sorted(text for column, text in notes.items() if column not in bad))
+        for bad, notes in zip(problems, warned, strict=True)
+    ]
+
+
+def _message(expectation: Any, summary: Mapping[str, Any]) -> str:
+    values = {name: float("nan") if value is None else value for name, value in summary.items()}
+    template = expectation.description or f"{expectation.type} failed for {{column}}."
+    return str(template.format_map({"column": "the table", **expectation.kwargs, **values}))

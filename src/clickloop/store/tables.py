@@ -1,0 +1,109 @@
+"""The ledger's tables. A change here needs a migration in `migrations/versions`."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+# Small facts by name: the loop's date, a pause, how far each source has been read.
+state = sa.Table(
+    "state",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", sa.JSON, nullable=False),
+)
+
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("at", sa.DateTime, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("detail", sa.Text, nullable=False),
+)
+
+# One reading of a source. `digest` is of its bytes, and `reading` of the settings that read them.
+batches = sa.Table(
+    "batches",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("reading", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+)
+
+# A batch's rows for one day of their own timestamps. `day` is null for rows without a readable time.
+parts = sa.Table(
+    "parts",
+    metadata,
+    sa.Column("path", sa.Text, primary_key=True),
+    sa.Column("batch", sa.Text, sa.ForeignKey("batches.digest", ondelete="CASCADE"), nullable=False),
+    sa.Column("day", sa.Date),
+    sa.Column("signals", sa.BigInteger, nullable=False),
+    sa.Column("unreadable", sa.JSON, nullable=False),
+)
+
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("accepted", sa.Boolean, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+)
+
+# Salted hashes, so that the list of erased users does not itself name them.
+forgotten = sa.Table("forgotten", metadata, sa.Column("digest", sa.Text, primary_key=True))
+
+# What every hop wrote, and what its suite said.
+outputs = sa.Table(
+    "outputs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("hop", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("suite", sa.Text, nullable=False),
+    sa.Column("path", sa.Text, nullable=False),
+    sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("problems", sa.JSON, nullable=False),
+    sa.Column("warnings", sa.JSON, nullable=False),
+    sa.Column("at", sa.DateTime, nullable=False),
+    sa.Index("outputs_by_key", "hop", "key", "number"),
+)
+
+experiments = sa.Table(
+    "experiments",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("challenger", sa.Text, nullable=False),
+    sa.Column("snapshot", sa.Text, sa.ForeignKey("outputs.id"), nullable=False),
+    sa.Column("treatment", sa.Text, sa.ForeignKey("outputs.id"), nullable=False),
+    sa.Column("control", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("salt", sa.Text, nullable=False),
+    sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("started_on", sa.Date, nullable=False),
+    sa.Column("exposed_on", sa.Date),
+    sa.Column("looked_on", sa.Date),
+    # True or null, and unique: the database itself allows one running experiment.
+    sa.Column("running", sa.Boolean, unique=True),
+    sa.Column("verdict", sa.Text),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("lift", sa.Float),
+    sa.Column("low", sa.Float),
+    sa.Column("high", sa.Float),
+    sa.Column("users", sa.Integer, nullable=False),
+    sa.CheckConstraint("coalesce(running, false) = (verdict is null)", name="runs_until_its_verdict"),
+)
+
+releases = sa.Table(
+    "releases",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("champion", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("experiment", sa.Text, sa.ForeignKey("experiments.id")),
+    sa.Column("ends_on", sa.Date),
+    sa.Column("reason", sa.Text, nullable=False),
+)
