@@ -1,0 +1,60 @@
+-- How text in a user's file becomes a name, a number, a time or a list.
+
+create or replace macro stripped(text) as
+    if(starts_with(text, ' ') or ends_with(text, ' '), trim(text), text);
+
+create or replace macro as_key(text) as
+    if(text in ('query', 'results', 'click'), text, regexp_replace(lower(text), '[^\pL\pN]', '', 'g'));
+
+-- NaN marks text that is no number. A comma is a decimal mark only where it cannot be a thousands mark.
+create or replace macro as_number(text) as case when trim(text) <> '' then coalesce(
+    try_cast(text as double),
+    try_cast(regexp_replace(trim(text), '^(-?\d+),(\d{1,2}|\d{4,})$', '\1.\2') as double),
+    if(lower(trim(text)) in ('null', 'none', 'na', '\n'), null, 'nan'::double)
+) end;
+
+-- An epoch number's size gives its unit: seconds, milliseconds, microseconds or nanoseconds.
+create or replace macro epoch_time(number) as make_timestamp(try_cast(case
+    when number >= 1e8 and number < 1e10 then number * 1e6
+    when number >= 1e11 and number < 1e13 then number * 1e3
+    when number >= 1e14 and number < 1e16 then number
+    when number >= 1e17 and number < 1e19 then number / 1e3
+end as bigint));
+
+create or replace macro has_slashes(text) as regexp_matches(text, '^\d\d?[/-]\d\d?[/-]\d{4}\b');
+
+create or replace macro year_first(text) as case
+    when not has_slashes(text) then regexp_replace(text, '^(\d\d?)\.(\d\d?)\.(\d{4}),?', '\3-\2-\1')
+    when getvariable('date_order') = 'day_first' then regexp_replace(text, '^(\d+).(\d+).(\d{4}),?', '\3-\2-\1')
+    when getvariable('date_order') = 'month_first' then regexp_replace(text, '^(\d+).(\d+).(\d{4}),?', '\3-\1-\2')
+end;
+
+create or replace macro iso_time(text) as
+    case when regexp_matches(text, '^\d{4}[-/]') then make_timestamp(try(epoch_us(try_cast(text as timestamptz)))) end;
+
+create or replace macro as_time(text) as coalesce(
+    iso_time(text),
+    epoch_time(try_cast(text as double)),
+    iso_time(year_first(text)),
+    try_strptime(year_first(text), [
+        '%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p', '%Y-%m-%d %H:%M:%S %z', '%Y%m%dT%H%M%SZ',
+        '%d %b %Y %H:%M:%S', '%d %b %Y %H:%M', '%d-%b-%Y %H:%M:%S', '%d %B %Y %H:%M:%S',
+        '%b %d, %Y %H:%M:%S', '%B %d, %Y %H:%M:%S', '%b %d, %Y %I:%M:%S %p', '%a, %d %b %Y %H:%M:%S GMT'
+    ])::timestamp
+);
+
+-- Ids joined by tabs, which compress and compare faster than a list does. Null if the text is no list.
+create or replace macro tight(docs) as
+    if(contains(docs, ' '), trim(regexp_replace(docs, ' *\t *', chr(9), 'g')), docs);
+
+create or replace macro as_docs(text) as case
+    when text is null then ''
+    when contains(text, chr(9)) then null
+    when not starts_with(text, '[') then tight(replace(text, ',', chr(9)))
+    when not json_valid(text) then tight(array_to_string(try_cast(text as varchar[]), chr(9)))
+    when not contains(text, '{') or json_type(text, '$[0]') <> 'OBJECT'
+        then tight(array_to_string(from_json(text, '["varchar"]'), chr(9)))
+end;
+
+create or replace macro from_spreadsheet(text) as
+    case when contains(text, 'E+') then regexp_full_match(text, '\d([.,]\d+)?E\+\d\d') else false end;

@@ -1,0 +1,28 @@
+-- One row per query id whose signals are all set aside, and why.
+with sequenced as (
+    select day, query_id, ts, user_id, query, acted,
+        lead(query) over (partition by day, user_id order by ts, query, query_id) as next_query,
+        lead(ts) over (partition by day, user_id order by ts, query, query_id) as next_ts
+    from joined
+    where reason is null and user_id is not null
+),
+-- Search-as-you-type: a text that its user extended or cut back at once, without acting on its results.
+keystrokes as (
+    select day, query_id, user_id
+    from sequenced
+    where not acted and next_ts <= ts + interval 3 second and next_query <> query
+        and (starts_with(next_query, query) or starts_with(query, next_query))
+),
+bots as (
+    select day, user_id
+    from joined
+    anti join keystrokes using (day, query_id)
+    where reason is null and user_id is not null
+    group by day, user_id
+    having count(*) > $bot_searches
+)
+select day, query_id, reason from joined where reason is not null
+union all
+select day, query_id, 'bot' as reason from joined semi join bots using (day, user_id) where reason is null
+union all
+select day, query_id, 'keystroke' as reason from keystrokes anti join bots using (day, user_id)

@@ -1,0 +1,1 @@
+"""Read signals, account for each one, and join them into searches."""

@@ -1,0 +1,77 @@
+"""Summarises a day for the signals suite, which alone holds the thresholds."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from statistics import median_low
+from typing import Any
+
+BASELINE_WEEKS = 4
+_Z = 2.33  # One-sided 99%.
+_UNREADABLE = (
+    *("bad_list", "bad_value", "list_too_long", "not_utf8", "spreadsheet_number"),
+    *("missing_query_id", "missing_target", "missing_type"),
+)
+
+
+def at_least(faults: int, total: int) -> float:
+    """The least fault rate that the counts allow (Wilson), so that chance on a small site blocks nothing."""
+    if not faults:
+        return 0.0
+    spread = _Z * math.sqrt(faults * (total - faults) / total + _Z**2 / 4)
+    return (faults + _Z**2 / 2 - spread) / (total + _Z**2)
+
+
+def searches(counts: Mapping[str, Mapping[str, int]]) -> int:
+    return sum(counts.get("searches", {}).values())
+
+
+def baseline(day: date, volumes: Mapping[date, int]) -> int | None:
+    """The usual volume on this weekday. The low median keeps a sale from raising it."""
+    earlier = sorted(other for other, volume in volumes.items() if other < day and volume)
+    same = [volumes[other] for other in earlier if other.weekday() == day.weekday()][-BASELINE_WEEKS:]
+    if len(same) == 1:
+        # A single earlier weekday may itself have been a sale.
+        return min(same[0], median_low(volumes[other] for other in earlier[-7 * BASELINE_WEEKS :]))
+    return median_low(same) if same else None
+
+
+def summarize(day: date, counts: Mapping[str, Mapping[str, int]], usual: int | None) -> dict[str, Any]:
+    read, used, aside, found, ids, responses = (
+        Counter(counts.get(measure, {}))
+        for measure in ("read", "used", "set_aside", "searches", "ids", "responses")
+    )
+    volume = found.total()
+    unjoined = (
+        responses["orphan"]
+        + responses["no_list"]
+        + responses["missing_query_id"]
+        + responses["missing_target"]
+    )
+    joined = responses[""] + responses["repeat"] + responses["not_shown"]
+    faults = {
+        "unlisted": (found["no_list"], volume),
+        "empty_lists": (found["empty_list"], volume),
+        "unjoined": (unjoined, unjoined + joined),
+        "not_shown": (responses["not_shown"], joined),
+        "reused": (aside["reused_id"], aside["reused_id"] + used.total()),
+        "bots": (ids["bot"], ids["bot"] + volume),
+        "unreadable": (sum(aside[reason] for reason in _UNREADABLE), read.total()),
+        "unknown_types": (aside["unknown_type"], read.total()),
+    }
+    summary: dict[str, Any] = {
+        "day": day.isoformat(),
+        "counts": counts,
+        "read": read.total(),
+        "own_signals": read.total() - aside["other_application"] - aside["duplicate"],
+        "unaccounted": read.total() - used.total() - aside.total(),
+        "searches": volume,
+        "responses": joined,
+        "baseline": usual or 0,
+        "volume_share": volume / usual if usual else None,
+    }
+    for name, (count, total) in faults.items():
+        summary[name] = count / total if total else 0.0
+        summary[f"{name}_at_least"] = at_least(count, total)
+    return summary

@@ -1,0 +1,1 @@
+"""Places that signals are pulled from."""
