@@ -1,0 +1,1 @@
+"""Choose pins, and test them against the champion."""

@@ -1,0 +1,115 @@
+"""Chooses pins: a result moves up only past those that it very probably beats."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from statistics import NormalDist
+from typing import Any
+
+from clickloop_client import apply_pins, normalize
+
+DEPTH = 100
+Pins = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A document in the engine's order. One that was never examined has no grade."""
+
+    doc_id: str
+    rank: int
+    clicks: float
+    grade: float | None
+    variance: float | None
+
+
+@dataclass(frozen=True)
+class Pin:
+    """`passes` are the results that it moves above, and `probability` the least chance that it beats one.
+
+    A pin that passes nothing only keeps its place above one that does.
+    """
+
+    doc_id: str
+    passes: list[str]
+    probability: float | None
+
+
+def probability_better(one: Result, other: Result) -> float:
+    """By the normal approximation to the difference of two posteriors."""
+    if one.grade is None or other.grade is None or not one.clicks:
+        return 0.0
+    return NormalDist().cdf((one.grade - other.grade) / ((one.variance or 0) + (other.variance or 0)) ** 0.5)
+
+
+def choose(results: Sequence[Result], live: Sequence[str], confidence: float) -> list[Pin]:
+    """The complete pins for one query, measured against the engine's order.
+
+    A move that is already live stays while it is more likely right than wrong. Otherwise a win would be
+    undone as soon as the results that it pushed down stopped being examined.
+    """
+    served = {doc: place for place, doc in enumerate(apply_pins([result.doc_id for result in results], live))}
+
+    def may_pass(one: Result, other: Result) -> bool:
+        if served[one.doc_id] < served[other.doc_id]:
+            return bool(one.clicks) and (other.grade is None or probability_better(one, other) > 0.5)
+        return probability_better(one, other) >= confidence
+
+    order: list[Result] = []
+    for result in results:
+        place = len(order)
+        while place and may_pass(result, order[place - 1]):
+            place -= 1
+        order.insert(place, result)
+
+    pins = []
+    for place, result in enumerate(order):
+        passed = [other for other in order[place + 1 :] if other.rank < result.rank]
+        chances = [probability_better(result, other) for other in passed if other.grade is not None]
+        pins.append(Pin(result.doc_id, [other.doc_id for other in passed], min(chances, default=None)))
+    while pins and not pins[-1].passes:
+        pins.pop()
+    return pins
+
+
+def changed_queries(one: Pins, other: Pins) -> list[str]:
+    return sorted(query for query in one.keys() | other.keys() if one.get(query) != other.get(query))
+
+
+def write(rows: Iterable[Mapping[str, Any]], live: Pins, confidence: float, folder: Path) -> dict[str, Any]:
+    """Write the override for rows of `contenders.sql`, and summarise it for its suite."""
+    lists = {
+        query: [
+            Result(row["doc_id"], row["rank"], row["clicks"], row["grade"], row["variance"]) for row in group
+        ]
+        for query, group in groupby(rows, lambda row: row["query"])
+    }
+    chosen = {
+        query: pins
+        for query, results in lists.items()
+        if (pins := choose(results, live.get(query, ()), confidence))
+    }
+    (folder / "pins.json").write_text(
+        json.dumps({query: [vars(pin) for pin in pins] for query, pins in chosen.items()})
+    )
+    clicks = {(query, result.doc_id): result.clicks for query in chosen for result in lists[query]}
+    pairs = [(query, pin) for query, pins in chosen.items() for pin in pins]
+    return {
+        "queries": len(chosen),
+        "pins": len(pairs),
+        "changed_queries": len(changed_queries(read(folder), live)),
+        "most_pins": max(map(len, chosen.values()), default=0),
+        "repeated": len(pairs) - len({(query, pin.doc_id) for query, pin in pairs}),
+        "never_returned": sum((query, pin.doc_id) not in clicks for query, pin in pairs),
+        "unclicked": sum(bool(pin.passes) and not clicks.get((query, pin.doc_id)) for query, pin in pairs),
+        "unnormalized": sum(query != normalize(query) for query in chosen),
+    }
+
+
+def read(folder: Path) -> Pins:
+    return {
+        query: [pin["doc_id"] for pin in pins]
+        for query, pins in json.loads((folder / "pins.json").read_text()).items()
+    }

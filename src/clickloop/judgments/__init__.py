@@ -1,0 +1,1 @@
+"""Turn searches into graded (query, document) pairs."""
