@@ -1,0 +1,3 @@
+from clickloop.cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""The `clickloop` command. Steps are imported where they are used, so that `--help` is quick."""
+
+import logging
+import sys
+
+import typer
+
+from clickloop.cli import loop, setup, signals
+from clickloop.cli.printing import plain
+from clickloop.errors import ClickloopError
+
+app = typer.Typer(
+    help="The feedback loop for search ranking: signals, judgments, an A/B gate, then training.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    setup.demo,
+    setup.init,
+    signals.ingest,
+    signals.signals,
+    signals.searches,
+    signals.accept,
+    signals.exclude,
+    loop.judge,
+    loop.run,
+    loop.status,
+    loop.train,
+    loop.score,
+    loop.rollback,
+    loop.pause,
+    loop.resume,
+    signals.forget,
+    signals.upkeep,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    progress = logging.getLogger("clickloop")
+    progress.handlers, progress.propagate = [logging.StreamHandler()], False
+    progress.setLevel(logging.INFO)
+    try:
+        app()
+    except ClickloopError as error:
+        print(plain(str(error)), file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,37 @@
+"""What every command shares: its common options, its loop, and how it reports."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from clickloop.store.loop import Loop
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+
+def day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a date such as 2026-03-25.") from None
+
+
+def opened() -> AbstractContextManager["Loop"]:
+    from clickloop.store.loop import Loop
+
+    return Loop.open()
+
+
+def plain(text: str) -> str:
+    """Text from a log cannot send commands to the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def report(as_json: bool, document: Any, lines: Iterable[str]) -> None:
+    print(json.dumps(document, default=str) if as_json else plain("\n".join(lines)))

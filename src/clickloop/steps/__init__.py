@@ -1,0 +1,1 @@
+"""What the DAGs and the command line call: the only place that joins stages."""

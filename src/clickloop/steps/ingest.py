@@ -1,0 +1,107 @@
+"""Stores files of signals. It only appends, so it never waits for a run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from clickloop.errors import BadInput
+from clickloop.signals import erasure, layouts, parsing
+from clickloop.store import files, parts, reading
+from clickloop.store.loop import Loop
+from clickloop.store.parts import Part
+from clickloop.store.sql import Sql
+from clickloop.store.tables import batches
+
+
+@dataclass(frozen=True)
+class Stored:
+    source: str
+    signals: int
+    unreadable: dict[str, int]
+
+
+def ingest(loop: Loop, paths: Sequence[Path]) -> list[Stored]:
+    """Store every file, or none if one cannot be understood."""
+    return store(loop, {str(path.resolve()): path for path in paths})
+
+
+def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[Stored]:
+    """A source that is read again adds only the rows that its earlier readings lacked.
+
+    A `whole` file is refused if it is mostly unreadable. A slice of a table may well hold only its bad rows.
+    """
+    how = parsing.reading_digest(loop.settings)
+    with loop.lock("files", shared=True), loop.sql() as sql, ExitStack() as folders:
+        parsed: dict[str, tuple[str, list[Path]]] = {}
+        for source, path in sources.items():
+            stamp, digest = files.stamp(path), files.content_digest(path)
+            if digest not in parsed and not _known(loop, digest, how):
+                folder = folders.enter_context(files.fresh_folder(loop.store / "batches"))
+                parsed[digest] = source, _parse(loop, sql, source, path, folder, whole)
+                if files.stamp(path) != stamp:
+                    raise BadInput(f"{path} changed while it was read. Ingest it once it is complete.")
+
+        with loop.lock("batches"):
+            new = {
+                digest: (source, _unseen(loop, sql, source, digest, paths))
+                for digest, (source, paths) in parsed.items()
+                if not _known(loop, digest, how)
+            }
+            folders.close()
+            with loop.ledger.transaction():
+                for digest, (source, found) in new.items():
+                    # The same bytes under a new mapping take the place of their earlier reading.
+                    loop.ledger.put(batches, digest=digest, reading=how, source=source)
+                    parts.add(loop, digest, found)
+    added = dict(new.values())
+    return [_report(source, added.get(source, [])) for source in sources]
+
+
+def _known(loop: Loop, digest: str, how: str) -> bool:
+    return bool(
+        loop.ledger.rows(sa.select(batches).where(batches.c.digest == digest, batches.c.reading == how))
+    )
+
+
+def _parse(loop: Loop, sql: Sql, source: str, path: Path, folder: Path, whole: bool) -> list[Path]:
+    expected = layouts.expected_names(loop.settings.signals.mappings)
+    paths = reading.read(
+        sql,
+        path,
+        loop.scratch,
+        expected,
+        lambda table: parsing.parse(sql, table, loop.settings, source, folder),
+    )
+    if whole:
+        parsing.require_readable(sql, paths, source)
+    for old, new in erasure.erase(
+        sql, paths, erasure.forgotten(loop), lambda old: old.with_suffix(".kept")
+    ).items():
+        new.replace(old)
+    return paths
+
+
+def _unseen(loop: Loop, sql: Sql, source: str, digest: str, paths: list[Path]) -> list[Part]:
+    earlier = parts.stored(loop, batches.c.source == source, batches.c.digest != digest)
+    found = parsing.describe(sql, paths)
+    again = {part.day for part in found} & {part.day for part in earlier}
+    rewritten = []
+    for day in again:
+        own = [part.path for part in found if part.day == day]
+        sql.read("stored", own)
+        sql.read("earlier", [part.path for part in earlier if part.day == day])
+        sql.view("ingest/unseen")
+        rewritten.append(own[0].with_name("unseen.parquet"))
+        sql.write("unseen", rewritten[-1])
+        for path in own:
+            path.unlink()
+    return [part for part in found if part.day not in again] + parsing.describe(sql, rewritten)
+
+
+def _report(source: str, found: list[Part]) -> Stored:
+    unreadable = sum((Counter(part.unreadable) for part in found), Counter[str]())
+    return Stored(source, sum(part.signals for part in found), dict(unreadable))

@@ -1,0 +1,65 @@
+"""Builds the snapshot of the newest window."""
+
+import logging
+from datetime import date, timedelta
+from pathlib import Path
+
+from clickloop.errors import Waiting
+from clickloop.formats import Format
+from clickloop.steps import signals
+from clickloop.store import days, exporting, files, hops, snapshots
+from clickloop.store.hops import Hop, Output, Summary
+from clickloop.store.loop import Loop, real_today
+from clickloop.store.sql import text
+
+log = logging.getLogger(__name__)
+VERSION = 1
+
+
+def judge(loop: Loop, today: date | None = None) -> Output:
+    """The snapshot of the window before `today`. Without a date, today's signals count too."""
+    before = today or max(real_today(), loop.today() or date.min) + timedelta(1)
+    chosen = loop.settings.judgments
+    with loop.lock("writer"):
+        built = signals.refresh(loop).days
+        usable = days.usable(loop, before)
+        if not usable:
+            raise Waiting(_why_no_days(built, before))
+        window = [day for day in usable if (usable[-1].day - day.day).days < chosen.window_days]
+
+        def write(folder: Path) -> Summary:
+            from clickloop.judgments import snapshot
+
+            log.info("Judging %s to %s", window[0].day, window[-1].day)
+            with loop.sql() as sql:
+                days.read(sql, window)
+                summary = snapshot.write(sql, [day.day for day in window], chosen, folder)
+            return summary | {
+                "first_day": str(window[0].day),
+                "last_day": str(window[-1].day),
+                "days": [str(day.day) for day in window],
+                "searches": sum(day.searches for day in window),
+                "settings": chosen.model_dump(mode="json"),
+            }
+
+        fingerprint = files.digest(VERSION, [day.output.fingerprint for day in window], chosen.model_dump())
+        return hops.guard(loop, Hop.JUDGMENTS, str(window[-1].day), fingerprint, write)
+
+
+def export(loop: Loop, snapshot: Output, out: Path, chosen: Format | None) -> None:
+    with loop.sql() as sql:
+        snapshots.read(sql, snapshot)
+        exporting.export(sql, text("judgments/export"), out, chosen)
+
+
+def _why_no_days(built: tuple[days.Day, ...], before: date) -> str:
+    if not built:
+        return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
+    blocked = [day for day in built if day.day < before and day.status == "blocked"]
+    if not blocked:
+        return f"No stored day before {before} has a search. `clickloop signals` says what was stored."
+    newest = blocked[-1]
+    return (
+        f"No day has passed its checks. {newest.day} is blocked: "
+        f"{newest.decision or ' '.join(newest.problems)}"
+    )

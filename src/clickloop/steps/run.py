@@ -1,0 +1,32 @@
+"""One turn of the loop, without Airflow: the steps that the DAGs run, in their order."""
+
+from collections.abc import Callable
+from datetime import date
+
+from clickloop.errors import ClickloopError, Waiting
+from clickloop.steps import gate, judgments, push, release, signals, sources, training
+from clickloop.store.loop import Loop
+
+
+def run(loop: Loop, today: date) -> list[ClickloopError]:
+    """Returns what failed. As with the DAGs, one step's failure does not stop a verdict or its release."""
+    steps: list[Callable[[], object]] = [
+        lambda: sources.pull(loop).require_all(),
+        lambda: signals.refresh(loop),
+        lambda: judgments.judge(loop, today),
+        lambda: gate.look(loop, today),
+        lambda: release.publish(loop),
+        lambda: training.due(loop) and training.train(loop),
+        lambda: push.push(loop, today),
+    ]
+    failures: dict[str, ClickloopError] = {}
+    with loop.lock("writer"):
+        loop.advance(today)
+        for step in steps:
+            try:
+                step()
+            except Waiting:
+                continue
+            except ClickloopError as error:
+                failures[str(error)] = error
+    return list(failures.values())

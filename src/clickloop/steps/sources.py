@@ -1,0 +1,75 @@
+"""Pulls what is new from the sources in the settings. Safe to repeat, and to stop at any moment."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+from clickloop.errors import ClickloopError, Unavailable
+from clickloop.store import files
+from clickloop.store.loop import Loop
+
+if TYPE_CHECKING:
+    from clickloop.signals.sources.slices import Slice
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pulled:
+    rows: int
+    failures: tuple[str, ...]
+
+    def require_all(self) -> None:
+        if self.failures:
+            raise Unavailable("\n".join(self.failures))
+
+
+def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
+    """`days` are read again from a database or index even if they look unchanged."""
+    chosen = loop.settings
+    if not (chosen.signals.files or chosen.database.url or chosen.ubi.url):
+        return Pulled(0, ())
+    from clickloop.signals.sources import database, folder, opensearch
+
+    rows, failures = 0, []
+
+    @contextmanager
+    def going_on() -> Iterator[None]:
+        """One bad file or dead source does not hold up the others."""
+        try:
+            yield
+        except ClickloopError as error:
+            failures.append(str(error))
+
+    sources = [folder.slices(pattern, chosen.signals.settle_seconds) for pattern in chosen.signals.files]
+    for source in (
+        *sources,
+        database.slices(chosen, loop.scratch),
+        opensearch.slices(chosen.ubi, loop.scratch),
+    ):
+        with going_on():
+            for piece in source:
+                with going_on():
+                    rows += _pull(loop, piece, days)
+    return Pulled(rows, tuple(dict.fromkeys(failures)))
+
+
+def _pull(loop: Loop, piece: "Slice", days: tuple[date, date] | None) -> int:
+    from clickloop.signals import parsing
+    from clickloop.steps import ingest
+
+    key, stamp = (
+        f"pulled:{piece.source}:{piece.name}",
+        files.digest(piece.stamp, parsing.reading_digest(loop.settings)),
+    )
+    asked = days and piece.days and piece.days[0] <= days[1] and days[0] <= piece.days[1]
+    if loop.ledger.get(key) == stamp and not asked:
+        return 0
+    log.info("Reading %s %s", piece.source, piece.name)
+    with piece.fetch() as path:
+        [stored] = ingest.store(loop, {piece.source: path}, whole=not piece.name)
+    loop.ledger.set(key, stamp)
+    return stored.signals

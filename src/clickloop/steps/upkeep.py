@@ -1,0 +1,101 @@
+"""Retention, erasure, and the removal of files that nothing refers to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+
+from clickloop.steps import signals
+from clickloop.store import days, experiments, files, hops, parts, tables
+from clickloop.store.hops import Hop
+from clickloop.store.loop import Loop, real_today
+
+
+@dataclass(frozen=True)
+class Tidied:
+    signals: int
+    files: int
+    bytes: int
+
+
+def upkeep(loop: Loop) -> Tidied:
+    """Drop signals past their retention, then everything that nothing refers to."""
+    with loop.lock("writer"), loop.lock("files"):
+        signals.refresh(loop)
+        cutoff = _cutoff(loop)
+        expired = parts.stored(loop, tables.parts.c.day < cutoff) if cutoff else []
+        with loop.ledger.transaction():
+            for part in expired:
+                parts.replace(loop, part, [])
+            if expired:
+                loop.ledger.record("retention", f"Signals before {cutoff} were removed.")
+        return _sweep(loop, sum(part.signals for part in expired))
+
+
+def forget(loop: Loop, user_ids: Sequence[str]) -> Tidied:
+    """Erase users from every stored file, and keep them out of whatever is read later."""
+    from clickloop.signals import erasure
+
+    with loop.lock("writer"), loop.lock("files"):
+        # Recorded first: if this run is killed, the next upkeep finishes the erasure.
+        with loop.ledger.transaction():
+            salt = erasure.forgotten(loop)
+            for user_id in user_ids:
+                loop.ledger.put(tables.forgotten, digest=salt.digest(user_id.strip()))
+            loop.ledger.record("forget", f"{len(user_ids)} users")
+        return _sweep(loop, 0)
+
+
+def _erase(loop: Loop) -> int:
+    from clickloop.signals import erasure, parsing
+
+    users = erasure.forgotten(loop)
+    if loop.ledger.get("erased") == files.digest(sorted(users.digests)):
+        return 0
+    stored = {part.path: part for part in parts.stored(loop)}
+    with loop.sql() as sql, files.fresh_folder(loop.store / "batches") as folder:
+        names = {path: folder / f"{number}.parquet" for number, path in enumerate(stored)}
+        copies = erasure.erase(sql, list(stored), users, names.__getitem__)
+        kept = {part.path: part for part in parsing.describe(sql, list(copies.values()))}
+    with loop.ledger.transaction():
+        for old, new in copies.items():
+            parts.replace(loop, stored[old], [kept[new]] if new in kept else [])
+        loop.ledger.set("erased", files.digest(sorted(users.digests)))
+    return sum(stored[old].signals for old in copies) - sum(part.signals for part in kept.values())
+
+
+def _cutoff(loop: Loop) -> date | None:
+    """Counted from the newest passed day, so that a pause in logging deletes nothing."""
+    keep, usable = loop.settings.signals.retention_days, days.usable(loop, real_today() + timedelta(1))
+    if not keep or not usable:
+        return None
+    running = experiments.running(loop)
+    return min(usable[-1].day - timedelta(keep - 1), running.started_on if running else date.max)
+
+
+def _sweep(loop: Loop, removed: int) -> Tidied:
+    removed += _erase(loop)
+    signals.refresh(loop)
+    with loop.ledger.transaction():
+        hops.delete(loop, _outdated(loop))
+    referenced = {part.path for part in parts.stored(loop)}
+    referenced |= {loop.store / path for path in loop.ledger.run(sa.select(tables.outputs.c.path)).scalars()}
+    count = size = 0
+    for path in sorted(loop.store.rglob("*"), reverse=True):
+        if path in referenced or path.parent in referenced or path.parent == loop.store:
+            continue
+        if not path.is_dir():
+            count, size = count + 1, size + path.stat().st_size
+            path.unlink()
+        elif not any(path.iterdir()):
+            path.rmdir()
+    return Tidied(removed, count, size)
+
+
+def _outdated(loop: Loop) -> list[hops.Output]:
+    """Days that were rebuilt, and snapshots and overrides that no experiment used."""
+    needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()}
+    needed |= {output for past in experiments.history(loop) for output in (past.snapshot, past.treatment)}
+    prunable = tables.outputs.c.hop.in_([Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE])
+    return [output for output in hops.select(loop, prunable) if output.id not in needed]
