@@ -1,6 +1,5 @@
 """The loop under a real scheduler, with Airflow and the ledger both on Postgres."""
 
-import json
 from datetime import timedelta
 
 import pytest
@@ -15,6 +14,8 @@ from clickloop.simulation import Shop
 from clickloop.steps import run, signals
 from clickloop.steps.ingest import ingest
 from clickloop.steps.status import status
+from clickloop.store import hops
+from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
 
 SETTINGS = """
@@ -80,18 +81,32 @@ def test_a_scheduled_day_reaches_the_gate_and_only_its_win_trains(api, home):
     assert api.finish(api.runs("gate", "asset_triggered")[0])["look"] == "success"
     won, [model] = state(home)["experiments"][0], state(home)["models"]
     assert won["verdict"] == "win"
+    assert state(home)["days"] == {"passed": 5, "blocked": 0}
     assert (model["experiment"], model["snapshot"]) == (won["id"], won["snapshot"])
 
     # The plugin gives the same account, and only to someone who has signed in.
     assert api.call("GET", "/clickloop/clickloop/status")["models"] == [model]
     assert requests.get(f"{api.url}/clickloop/clickloop/status", timeout=30).status_code == 401
 
+    # A date given in the form travels through both assets, and the gate will not go back to it.
+    api.settle()
+    release = (home / "release.json").read_text()
+    earlier = {run["dag_run_id"] for run in api.runs("gate")}
+    api.trigger("signals", today=ago(1))
+    [gate] = wait_until(
+        lambda: [run for run in api.runs("gate", "asset_triggered") if run["dag_run_id"] not in earlier]
+    )
+    assert api.finish(gate)["look"] == "failed"
+    assert f"not to {ago(1)}" in api.log(gate, "look")
+    assert (home / "release.json").read_text() == release
+
 
 def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(api, home):
     with Loop.open(home) as loop:
         ingest(loop, [home / "incoming/yesterday.csv"])
         assert run.run(loop, real_today()) == []
-    before, release = state(home), json.loads((home / "release.json").read_text())
+        snapshots = len(hops.history(loop, Hop.JUDGMENTS))
+    before, release = state(home), (home / "release.json").read_text()
     assert before["experiments"][0]["verdict"] == "win"
     assert len(before["models"]) == 1
     # Late traffic from other shoppers, for a day before the experiment and for a day inside it.
@@ -123,18 +138,10 @@ def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(a
     assert api.runs("training") == []
     with Loop.open(home) as loop:
         account = signals.refresh(loop)
+        since = hops.history(loop, Hop.JUDGMENTS)[snapshots:]
+    assert {snapshot.summary["last_day"] for snapshot in since} == {str(ago(1))}
     assert account.changed == ()
     assert [day.searches for day in account.days[:5]] == [5500, 5000, 5000, 5500, 5000]
     after = state(home)
     assert (after["experiments"][0], after["models"]) == (before["experiments"][0], before["models"])
-    assert json.loads((home / "release.json").read_text()) == release
-
-    # A date given in the form travels through both assets, and the gate will not go back to it.
-    earlier = {run["dag_run_id"] for run in api.runs("gate")}
-    api.trigger("signals", today=ago(1))
-    [gate] = wait_until(
-        lambda: [run for run in api.runs("gate", "asset_triggered") if run["dag_run_id"] not in earlier]
-    )
-    assert api.finish(gate)["look"] == "failed"
-    assert f"not to {ago(1)}" in api.log(gate, "look")
-    assert json.loads((home / "release.json").read_text()) == release
+    assert (home / "release.json").read_text() == release
