@@ -28,8 +28,9 @@ lock: $(UV) ## Write requirements.txt from pyproject.toml (ARGS=--upgrade takes 
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "clickloop needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	@echo "Creating .venv" >&2
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
 .venv/.installed: pyproject.toml requirements.txt | $(UV)
 	@echo "Installing clickloop and its dependencies into .venv" >&2

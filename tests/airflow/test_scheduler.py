@@ -52,7 +52,6 @@ def api(tmp_path, postgres_url, home):
     database = make_url(postgres_url).set(drivername="postgresql+psycopg2").render_as_string(False)
     with stopping_children():
         airflow = LocalAirflow(tmp_path / "airflow", database)
-        airflow.environment["AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION"] = "True"
         install(airflow.home, home=home, schedule="0 0 * * *")
         airflow.run("db", "migrate")
         airflow.serve()

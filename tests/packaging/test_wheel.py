@@ -65,6 +65,11 @@ def test_the_demo_improves_the_shop_and_leaves_a_private_ui_up_until_ctrl_c(scri
         api = Api(report["ui"]["url"], json.loads(passwords.read_text())["admin"])
         [training] = api.runs("training", "manual")
         assert "Model m1 passed" in api.log(training, "train")
+        # The schedule carries on from the simulated days, with no failure and no second model.
+        wait_until(lambda: api.runs("gate", "asset_triggered"))
+        api.settle()
+        assert [run["state"] for run in api.runs("gate", "asset_triggered")] == ["success"]
+        assert api.call("GET", "/clickloop/clickloop/status")["models"] == report["models"]
         sockets = [socket for running in working_in(tmp_path) for socket in running.net_connections()]
         assert {socket.laddr.ip for socket in sockets if socket.status == "LISTEN"} == {"127.0.0.1"}
 

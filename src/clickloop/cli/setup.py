@@ -68,6 +68,8 @@ def demo(
             report(as_json, document, lines)
             return
         _say("Starting Airflow's UI")
+        # Only now, or the scheduler would take the replayed runs' asset events for work still to do.
+        airflow.unpause()
         airflow.serve()
         document["ui"] = {"url": airflow.url, "user": USER, "password_file": airflow.password_file}
         lines.append(f"Open {airflow.url} and sign in as {USER} with the password {airflow.password}")

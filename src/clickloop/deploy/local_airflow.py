@@ -56,6 +56,9 @@ class LocalAirflow:
         if self._start(*arguments).wait():
             raise Unavailable(f"`airflow {' '.join(arguments)}` failed. See {self.log(arguments[0])}.")
 
+    def unpause(self) -> None:
+        self.run("dags", "unpause", "--yes", "--treat-dag-id-as-regex", ".")
+
     def serve(self) -> None:
         """Start the services, and return once the UI answers."""
         self._services = {name: self._start(name, *options) for name, options in SERVICES.items()}
@@ -83,7 +86,6 @@ class LocalAirflow:
         sections = {
             "core": {
                 "load_examples": "False",
-                "dags_are_paused_at_creation": "False",
                 "parallelism": "2",
                 "execution_api_server_url": f"{self.url}/execution/",
                 "simple_auth_manager_users": f"{USER}:admin",
