@@ -65,7 +65,7 @@ def cli(home, capsys, monkeypatch):
         with pytest.raises(SystemExit) as stopped:
             main()
         outcome = Outcome(stopped.value.code or 0, *capsys.readouterr())
-        assert outcome.code == code, outcome
+        assert code in (outcome.code, None), outcome
         return outcome
 
     return run

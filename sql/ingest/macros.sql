@@ -29,11 +29,12 @@ create or replace macro year_first(text) as case
     when getvariable('date_order') = 'month_first' then regexp_replace(text, '^(\d+).(\d+).(\d{4}),?', '\3-\1-\2')
 end;
 
-create or replace macro iso_time(text) as
-    case when regexp_matches(text, '^\d{4}[-/]') then make_timestamp(try(epoch_us(try_cast(text as timestamptz)))) end;
+-- A year of two digits, or a word such as `infinity`, would cast to a time that nobody meant.
+create or replace macro iso_time(text) as make_timestamp(try(epoch_us(
+    try_cast(if(text like '____-%' or text like '____/%', text, null) as timestamptz)
+)));
 
-create or replace macro as_time(text) as coalesce(
-    iso_time(text),
+create or replace macro other_time(text) as coalesce(
     epoch_time(try_cast(text as double)),
     iso_time(year_first(text)),
     try_strptime(year_first(text), [
@@ -44,17 +45,15 @@ create or replace macro as_time(text) as coalesce(
 );
 
 -- Ids joined by tabs, which compress and compare faster than a list does. Null if the text is no list.
+create or replace macro tabbed(text) as case
+    when contains(text, chr(9)) then null
+    when not starts_with(text, '[') then replace(text, ',', chr(9))
+    when contains(text, '{') and try(json_type(text, '$[0]')) = 'OBJECT' then null
+    else array_to_string(coalesce(try(from_json(text, '["varchar"]')), try_cast(text as varchar[])), chr(9))
+end;
+
 create or replace macro tight(docs) as
     if(contains(docs, ' '), trim(regexp_replace(docs, ' *\t *', chr(9), 'g')), docs);
-
-create or replace macro as_docs(text) as case
-    when text is null then ''
-    when contains(text, chr(9)) then null
-    when not starts_with(text, '[') then tight(replace(text, ',', chr(9)))
-    when not json_valid(text) then tight(array_to_string(try_cast(text as varchar[]), chr(9)))
-    when not contains(text, '{') or json_type(text, '$[0]') <> 'OBJECT'
-        then tight(array_to_string(from_json(text, '["varchar"]'), chr(9)))
-end;
 
 create or replace macro from_spreadsheet(text) as
     case when contains(text, 'E+') then regexp_full_match(text, '\d([.,]\d+)?E\+\d\d') else false end;

@@ -11,23 +11,31 @@ with cleaned as (
         _text
     from signal_text
 ),
-parsed as (
+-- Each step passes null to a slow expression wherever it is not needed, since DuckDB may evaluate every branch.
+sorted as (
     select
         *,
-        as_time(written_time) as any_time,
+        iso_time(written_time) as iso,
         -- An unknown type may later be mapped to a list.
-        if(list_contains(getvariable('plain_types'), type), null, as_docs(target)) as docs
+        if(list_contains(getvariable('plain_types'), type), null, coalesce(target, '')) as list_text
     from cleaned
-    where coalesce(query_id, written_time, user_id, type, target, _problem) is not null
+    where not (query_id is null and written_time is null and user_id is null and type is null and target is null
+        and _problem is null)
+),
+split as (
+    select *, if(iso is null, written_time, null) as odd_time, tabbed(list_text) as loose_docs from sorted
+),
+parsed as (
+    select *, coalesce(iso, other_time(odd_time)) as any_time, tight(loose_docs) as docs from split
 ),
 checked as (
     select
         *,
         if(any_time between timestamp '1000-01-01' and timestamp '9000-01-01', any_time, null) as ts,
         coalesce(_problem, case
-            when from_spreadsheet(query_id) or from_spreadsheet(user_id) or from_spreadsheet(written_time)
+            when from_spreadsheet(query_id) or from_spreadsheet(user_id) or from_spreadsheet(odd_time)
                 or (type <> 'query' and from_spreadsheet(target)) then 'spreadsheet_number'
-            when ts is null and has_slashes(written_time) and getvariable('date_order') is null then 'ambiguous_date'
+            when ts is null and has_slashes(odd_time) and getvariable('date_order') is null then 'ambiguous_date'
             when ts is null then 'bad_timestamp'
             when query_id is null then 'missing_query_id'
             when type is null then 'missing_type'

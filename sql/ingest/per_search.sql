@@ -6,7 +6,7 @@ with signals as (
             [{'type': 'query', 'target': query}, {'type': 'results', 'target': results}]
             || if(segment <> '', [{'type': 'segment', 'target': segment}], [])
             || flatten([
-                [{'type': action.type, 'target': doc} for doc in string_split(as_docs(action.cell), chr(9)) if doc <> '']
+                [{'type': action.type, 'target': doc} for doc in string_split(tight(tabbed(action.cell)), chr(9)) if doc <> '']
                 for action in actions
             ])
     end, recursive := true)

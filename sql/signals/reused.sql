@@ -6,8 +6,8 @@ with queries as (
         contested.query_id,
         contested.type,
         min(user_id) <> max(user_id) as several_users,
-        min(query) as shortest,
-        max(query) as longest,
+        min(query) as lowest,
+        max(query) as highest,
         max(case when surplus is null then query end) as final
     from contested
     join query_keys on contested.target = query_keys.text
@@ -30,7 +30,7 @@ finished as (
     where kind = 'query' and contested.ts > last_other_text
     group by retyped.day, retyped.query_id
 )
-select day, query_id from queries where several_users or not starts_with(final, shortest)
+select day, query_id from queries where several_users or not starts_with(highest, lowest)
 union
 select finished.day, finished.query_id
 from finished

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from clickloop.errors import BadInput
-from clickloop.store.reading import key
+from clickloop.store.delimited import key
 
 _TYPES = {
     # `search` is the page's own report of a query, used where the engine logged none.

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from clickloop.errors import BadInput
 from clickloop.settings import ColumnMapping
-from clickloop.store.reading import Table, key
+from clickloop.store.delimited import key
+from clickloop.store.reading import Table
 from clickloop.store.sql import Sql, string
 
 UBI_FIELDS = ("user_query", "action_name")

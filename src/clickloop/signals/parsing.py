@@ -8,9 +8,9 @@ from pathlib import Path
 from clickloop.errors import BadInput
 from clickloop.settings import Settings
 from clickloop.signals import kinds, layouts
-from clickloop.store import files, reading
+from clickloop.store import delimited, files, reading
 from clickloop.store.parts import Part
-from clickloop.store.sql import Sql, literal, text
+from clickloop.store.sql import PARQUET, Sql, literal, text
 
 MAX_LIST = 5_000
 # Above this share, the fault is the file's and not a row's.
@@ -22,7 +22,7 @@ _CAUSES = {
     'Set signals.date_order to "day_first" or "month_first"',
     "bad_timestamp": "times such as {example} are not ISO 8601 or epoch numbers",
     "not_utf8": "its text is not UTF-8. Save it as UTF-8",
-    "line_too_long": f"its lines pass the limit of {reading.MAX_LINE_BYTES:,} bytes",
+    "line_too_long": f"its lines pass the limit of {delimited.MAX_LINE_BYTES:,} bytes",
     "too_deep": f"its JSON passes the limit of {reading.MAX_JSON_DEPTH} levels",
     "list_too_long": f"its lists pass the limit of {MAX_LIST:,} results",
     "malformed": "its rows do not parse, such as {example}",
@@ -59,9 +59,7 @@ def parse(sql: Sql, table: reading.Table, settings: Settings, source: str, out: 
 
 
 def _write(sql: Sql, out: Path) -> list[Path]:
-    copy = (
-        "copy parsed_signals to $out (format parquet, partition_by (part), overwrite, row_group_size 50000)"
-    )
+    copy = f"copy parsed_signals to $out ({PARQUET}, partition_by (part), overwrite, row_group_size 50000)"
     sql.db.execute(copy, {"out": str(out)})
     if paths := sorted(out.glob("*/*.parquet")):
         sql.read("stored", paths)

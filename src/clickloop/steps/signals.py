@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -74,7 +75,8 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
     if not by_day:
         return []
     drafts: dict[date, Draft] = {}
-    with loop.sql() as sql:
+    # If one day fails, as on a full disk, the folders of all of them go.
+    with loop.sql() as sql, ExitStack() as folders:
         moves = joining.route(
             sql, [part.path for own in by_day.values() for part in own], loop.settings.signals
         )
@@ -93,9 +95,9 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
             log.info("Joining the signals of %s to %s", chunk[0], chunk[-1])
             paths = [part.path for day in chunk for part in by_day[day]]
             for day, counts in joining.join(sql, paths, chunk, loop.settings.signals).items():
-                with files.fresh_folder(loop.store / Hop.SIGNALS) as folder:
-                    for table in joining.TABLES:
-                        sql.write(table, folder / f"{table}.parquet", day)
+                folder = folders.enter_context(files.fresh_folder(loop.store / Hop.SIGNALS))
+                for table in joining.TABLES:
+                    sql.write(table, folder / f"{table}.parquet", day)
                 drafts[day] = Draft(str(day), fingerprints[day], folder, counts)
     return [drafts[day] for day in sorted(drafts)]
 

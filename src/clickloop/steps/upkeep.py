@@ -22,6 +22,7 @@ class Tidied:
 def upkeep(loop: Loop) -> Tidied:
     """Drop signals past their retention, then everything that nothing refers to."""
     with loop.lock("writer"), loop.lock("files"):
+        strays = _remove_unreferenced(loop)  # First, since on a full disk nothing else can run.
         signals.refresh(loop)
         cutoff = _cutoff(loop)
         expired = parts.stored(loop, tables.parts.c.day < cutoff) if cutoff else []
@@ -30,7 +31,7 @@ def upkeep(loop: Loop) -> Tidied:
                 parts.replace(loop, part, [])
             if expired:
                 loop.ledger.record("retention", f"Signals before {cutoff} were removed.")
-        return _sweep(loop, sum(part.signals for part in expired))
+        return _sweep(loop, sum(part.signals for part in expired), strays)
 
 
 def forget(loop: Loop, user_ids: Sequence[str]) -> Tidied:
@@ -44,7 +45,7 @@ def forget(loop: Loop, user_ids: Sequence[str]) -> Tidied:
             for user_id in user_ids:
                 loop.ledger.put(tables.forgotten, digest=salt.digest(user_id.strip()))
             loop.ledger.record("forget", f"{len(user_ids)} users")
-        return _sweep(loop, 0)
+        return _sweep(loop, 0, [])
 
 
 def _erase(loop: Loop) -> int:
@@ -74,23 +75,29 @@ def _cutoff(loop: Loop) -> date | None:
     return min(usable[-1].day - timedelta(keep - 1), running.started_on if running else date.max)
 
 
-def _sweep(loop: Loop, removed: int) -> Tidied:
-    removed += _erase(loop)
+def _sweep(loop: Loop, expired: int, sizes: list[int]) -> Tidied:
+    erased = _erase(loop)
     signals.refresh(loop)
     with loop.ledger.transaction():
         hops.delete(loop, _outdated(loop))
+    sizes = sizes + _remove_unreferenced(loop)
+    return Tidied(expired + erased, len(sizes), sum(sizes))
+
+
+def _remove_unreferenced(loop: Loop) -> list[int]:
+    """Returns the sizes of the files removed."""
     referenced = {part.path for part in parts.stored(loop)}
     referenced |= {loop.store / path for path in loop.ledger.run(sa.select(tables.outputs.c.path)).scalars()}
-    count = size = 0
+    sizes = []
     for path in sorted(loop.store.rglob("*"), reverse=True):
         if path in referenced or path.parent in referenced or path.parent == loop.store:
             continue
         if not path.is_dir():
-            count, size = count + 1, size + path.stat().st_size
+            sizes.append(path.stat().st_size)
             path.unlink()
         elif not any(path.iterdir()):
             path.rmdir()
-    return Tidied(removed, count, size)
+    return sizes
 
 
 def _outdated(loop: Loop) -> list[hops.Output]:

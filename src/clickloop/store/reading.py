@@ -1,32 +1,26 @@
 """Opens a user's CSV, JSON or Parquet file as the view `raw`: text, and `_problem` for a broken row."""
 
-import csv
 import gzip
 import io
 import re
 import shutil
 import zlib
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from clickloop.errors import BadInput
-from clickloop.store import files
+from clickloop.store import delimited, files
+from clickloop.store.delimited import Dialect, key
 from clickloop.store.sql import Sql, quoted, string
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyRelation
 
-MAX_LINE_BYTES = 1_000_000
 MAX_JSON_DEPTH = 64
-HEADER_WITHIN_LINES = 50
 T = TypeVar("T")
-
-
-def key(name: str) -> str:
-    """`Query Id`, `query_id` and `queryId` are one name."""
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 @dataclass(frozen=True)
@@ -73,19 +67,20 @@ def read(sql: Sql, path: Path, scratch: Path, expected: Collection[str], use: Ca
                 )
                 return use(_json(sql, path))
             is_json = head.lstrip().startswith("{")
-            names, options = (
-                (["json"], {"sep": "\x01", "quotechar": ""}) if is_json else _header(head, expected)
-            )
-            options |= {"columns": {f"c{i}": "varchar" for i in range(len(names))}}
+            dialect = delimited.WHOLE_LINES if is_json else delimited.find_header(head, expected)
+            copy.seek(0)
+            copy.write(b"\n" * dialect.start)
+            copy.flush()
 
-            def attempt(mend: bool) -> T:
-                _lines(sql, copy, options, mend).create_view("lines" if is_json else "raw")
-                return use(_json(sql, path) if is_json else Table(path, names))
+            def attempt(rows: Path, broken: list[dict[str, str]]) -> T:
+                _lines(sql, rows, dialect, broken).create_view("lines" if is_json else "raw")
+                return use(_json(sql, path) if is_json else Table(path, dialect.names))
 
             try:
-                return attempt(mend=False)
+                return attempt(copy_path, [])
             except duckdb.InvalidInputException:
-                return attempt(mend=True)
+                with files.unnamed(scratch) as (mended, mended_path):
+                    return attempt(mended_path, delimited.mend(copy, mended.buffer, dialect))
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             cause = str(error).splitlines()[0].replace(source, path.name)
             raise BadInput(f"{path} is damaged or cut short: {cause}") from error
@@ -118,63 +113,33 @@ def _copy(path: Path, copy: IO[bytes]) -> str:
     return head
 
 
-def _header(head: str, expected: Collection[str]) -> tuple[list[str], dict[str, Any]]:
-    wanted = set(map(key, expected))
-    guesses = [
-        (next(csv.reader([line], delimiter=separator), []), number, separator)
-        for number, line in enumerate(head.split("\n")[:HEADER_WITHIN_LINES])
-        for separator in ",;\t|"
-    ]
-    names, number, separator = max(
-        guesses, key=lambda guess: (len(wanted & set(map(key, guess[0]))), min(sum(map(bool, guess[0])), 3))
-    )
-    skipped = len("\n".join(head.split("\n")[: number + 1]).encode())
-    return [name.strip() for name in names], {
-        "sep": separator,
-        "quotechar": '"',
-        "escapechar": '"',
-        "start": skipped,
-    }
-
-
-def _lines(sql: Sql, copy: IO[bytes], options: dict[str, Any], mend: bool) -> "DuckDBPyRelation":
-    """With `mend`, broken lines leave the copy, so that an unclosed quote cannot swallow later rows."""
+def _lines(sql: Sql, rows: Path, dialect: Dialect, broken: list[dict[str, str]]) -> "DuckDBPyRelation":
     import pyarrow as pa
 
-    options = {**options, "header": False, "auto_detect": False, "max_line_size": MAX_LINE_BYTES}
-    _blank(copy, 0, options.pop("start", 0))
-    options |= {"lineterminator": "\\n", "null_padding": mend, "parallel": not mend}
-    source, broken = f"/dev/fd/{copy.fileno()}", []
-    while mend:
-        sql.db.execute("drop table if exists reject_errors; drop table if exists reject_scans")
-        sql.db.read_csv(source, store_rejects=True, **options).aggregate("count(columns(*))").fetchall()
-        rejects = sql.db.execute("select distinct line_byte_position, csv_line from reject_errors").fetchall()
-        for position, _ in rejects:
-            copy.seek(max(position - 1, 0))
-            while (line := copy.readline()) == b"\n":
-                pass
-            _blank(copy, copy.tell() - len(line), len(line))
-            reason = "line_too_long" if len(line) >= MAX_LINE_BYTES else "malformed"
-            broken.append({"text": line[:1000].decode(errors="ignore").strip(), "reason": reason})
-        mend = bool(rejects)
     sql.register(
         "broken", pa.Table.from_pylist(broken, pa.schema({"text": pa.string(), "reason": pa.string()}))
     )
-    sql.db.read_csv(source, **options).create_view("parsed")
+    sql.db.read_csv(
+        str(rows),
+        header=False,
+        auto_detect=False,
+        columns={f"c{index}": "varchar" for index in range(len(dialect.names))},
+        sep=dialect.separator,
+        quotechar=dialect.quote,
+        escapechar=dialect.quote,
+        lineterminator="\\n",
+        max_line_size=delimited.MAX_LINE_BYTES,
+    ).create_view("parsed")
     return sql.db.sql(
         "select *, null::varchar as _problem, null::varchar as _text from parsed "
         "union all by name select reason as _problem, text as _text from broken"
     )
 
 
-def _blank(copy: IO[bytes], start: int, length: int) -> None:
-    copy.seek(start)
-    copy.write(b"\n" * length)
-    copy.flush()
-
-
 def _json(sql: Sql, path: Path) -> Table:
-    if not sql.db.execute("from duckdb_functions() where function_name = 'json_depth'").fetchall():
+    import duckdb
+
+    with suppress(duckdb.NotImplementedException):  # An earlier file has already defined it.
         sql.db.create_function("json_depth", _depth)
     sql.db.execute("set variable max_json_depth = ?", [MAX_JSON_DEPTH])
     sql.view("ingest/json_records")

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
 ENGINE_SHARE = 0.55
+# Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
+PARQUET = "format parquet, dictionary_size_limit 2000, write_bloom_filter false"
 
 
 def text(query: str) -> str:
@@ -65,7 +67,7 @@ class Sql:
         """Write a table or view, or one day of it, as Parquet."""
         rows = f"from {quoted(name)}" + " where day = $day" * bool(day)
         self.db.execute(
-            f"copy ({rows}) to $path (format parquet)", {"path": str(path)} | ({"day": day} if day else {})
+            f"copy ({rows}) to $path ({PARQUET})", {"path": str(path)} | ({"day": day} if day else {})
         )
 
 
@@ -79,6 +81,7 @@ def connect(scratch: Path, memory_mb: int) -> Iterator[Sql]:
         "memory_limit": f"{memory_mb * ENGINE_SHARE:.0f}MB",
         "temp_directory": str(spill),
         "preserve_insertion_order": False,
+        "partitioned_write_flush_threshold": 30_000,
         "autoinstall_known_extensions": False,
     }
     try:

@@ -1,10 +1,12 @@
 """Checks summaries against the Great Expectations suites in `include/expectations`."""
 
+import gc
 import json
 import os
-import warnings
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +26,26 @@ def locate(home: Path, hop: str) -> Path:
     return own if own.exists() else bundle.folder("include") / "expectations" / own.name
 
 
+@cache
+def library() -> Any:
+    """Great Expectations, whose import is the larger part of a small step."""
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    # It would load any installed Spark, for a backend that is not used here.
+    hidden = sys.modules.setdefault("pyspark", None) is None  # type: ignore[arg-type]
+    gc.disable()  # The import makes many objects and frees few.
+    try:
+        import great_expectations
+    finally:
+        gc.freeze()
+        gc.enable()
+        if hidden:
+            del sys.modules["pyspark"]
+    return great_expectations
+
+
 def validate(suite: Path, summaries: Sequence[Mapping[str, Any]]) -> list[Findings]:
     """Findings for each summary. An expectation's description is its message, filled from the summary."""
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    with warnings.catch_warnings(action="ignore"):  # About optional backends that are not used here.
-        import great_expectations as gx
+    gx = library()
     import pandas as pd
     from great_expectations.data_context.types.base import ProgressBarsConfig
     from great_expectations.exceptions.exceptions import GreatExpectationsError

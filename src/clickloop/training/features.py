@@ -7,6 +7,7 @@ import pandas as pd
 
 from clickloop.errors import BadInput
 from clickloop.store import reading
+from clickloop.store.delimited import key
 from clickloop.store.sql import Sql, quoted, text
 from clickloop_client import normalize
 
@@ -19,8 +20,8 @@ def read(sql: Sql, path: Path, scratch: Path, wanted: list[str] | None = None) -
 
     def use(table: reading.Table) -> pd.DataFrame:
         query = "query" if table.has("query") or not table.has("qid") else "qid"
-        skipped = {"", *map(reading.key, _NOT_FEATURES)}
-        names = wanted or [name for name in table.names if reading.key(name) not in skipped]
+        skipped = {"", *map(key, _NOT_FEATURES)}
+        names = wanted or [name for name in table.names if key(name) not in skipped]
         if lacking := [name for name in (query, "doc_id", *names) if not table.has(name)]:
             raise BadInput(
                 f"{path} lacks the column {', '.join(lacking)}. Its columns are: {', '.join(table.names)}."

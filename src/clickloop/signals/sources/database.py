@@ -21,8 +21,9 @@ from clickloop.settings import Settings
 from clickloop.signals import layouts
 from clickloop.signals.sources.slices import Slice
 from clickloop.store import files
+from clickloop.store.delimited import key
 from clickloop.store.ledger import database_url, unreachable
-from clickloop.store.reading import Table, key
+from clickloop.store.reading import Table
 
 
 def slices(settings: Settings, scratch: Path) -> Iterator[Slice]:
@@ -36,9 +37,9 @@ def slices(settings: Settings, scratch: Path) -> Iterator[Slice]:
         names = list(connection.execute(sa.select(sa.text("*")).select_from(relation).limit(0)).keys())
         mapping = layouts.choose(Table(source, names), settings.signals.mappings)
         wanted = {key(name) for name in (*layouts.needs(mapping), "user_id", "value")}
-        rows: Any = sa.select(
-            *(sa.column(name) for name in names if key(name) in wanted)
-        ).select_from(relation)
+        rows: Any = sa.select(*(sa.column(name) for name in names if key(name) in wanted)).select_from(
+            relation
+        )
         if mapping.day:
             raise BadInput(f"{source} needs a timestamp column: a mapping's `day` is for files.")
         time: sa.ColumnClause[Any] = sa.column(
