@@ -13,9 +13,9 @@ sites: list[Site] = globals().get("sites") or [Site.from_environment()]
 
 def status_of(site: Site) -> Callable[[], dict[str, Any]]:
     def read() -> dict[str, Any]:
-        from clickloop.steps.status import status
         from fastapi import HTTPException
 
+        from clickloop.steps.status import status
         from clickloop.store.loop import Loop
 
         try:

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
-from clickloop.steps.status import status
 
 from clickloop.deploy.install import install
 from clickloop.deploy.local_airflow import LocalAirflow
@@ -14,6 +13,7 @@ from clickloop.deploy.processes import stopping_children
 from clickloop.deploy.replay import Replay
 from clickloop.simulation import Shop
 from clickloop.steps import signals
+from clickloop.steps.status import status
 from clickloop.store.loop import Loop, real_today
 
 MONDAY = date(2026, 3, 2)
