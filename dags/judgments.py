@@ -21,8 +21,10 @@ def judge() -> str:
 
     with open_loop(site) as loop:
         snapshot = judgments.judge(loop, today())
+        judgments.share(loop, snapshot)
     announce(judged, snapshot=snapshot.id)
-    print(f"Snapshot {snapshot.id} passed: {snapshot.summary}")
+    print(f"Snapshot {snapshot.id} passed, with {snapshot.summary['judgments']:,} judgments.")
+    print(f"Click model: {snapshot.summary['model']}. {snapshot.summary['why']}")
     return snapshot.id
 
 

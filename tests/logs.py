@@ -28,7 +28,7 @@ def search(query_id, query="tv", results="a,b,c,d", clicks=(), on=0, user=None, 
     if results is not None:
         rows.append([query_id, at(on, seconds), user, "results", results, ""])
     return rows + [
-        [query_id, at(on, seconds + 1 + n), user, "click", doc, ""] for n, doc in enumerate(clicks)
+        [query_id, at(on, seconds + 1 + 20 * n), user, "click", doc, ""] for n, doc in enumerate(clicks)
     ]
 
 

@@ -13,7 +13,7 @@ def normalize(query: str) -> str:
         # Case folding can undo a composition, so compose again after it.
         folded = unicodedata.normalize("NFKC", query.translate(_INVISIBLE)).casefold()
         query = unicodedata.normalize("NFKC", folded)
-    return " ".join(query.casefold().split())
+    return " ".join(query.casefold().replace("\0", " ").split())
 
 
 def bucket(salt: str, user_id: str) -> float:

@@ -1,6 +1,6 @@
 -- One row per search that the experiment exposed, with the reciprocal rank of its first uncontradicted click.
 with best as (
-    select day, query_id, min(rank) as rank from clicks where counts group by day, query_id
+    select day, query_id, min(rank) as rank from reactions where counts group by day, query_id
 )
 select
     day, user_id, query, results, engine_results,

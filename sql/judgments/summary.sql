@@ -2,7 +2,8 @@
 select
     count(*) as judgments,
     count(distinct query) as queries,
-    count(*) - count(distinct (query, doc_id)) as repeated,
+    count(distinct segment) as segments,
+    count(*) - count(distinct (query, segment, doc_id)) as repeated,
     count(*) filter (where not coalesce(query <> '' and doc_id <> '' and isfinite(grade) and isfinite(variance), false))
         as incomplete,
     count(*) filter (where not coalesce(clicks between 0 and examines, false)) as impossible,

@@ -5,6 +5,6 @@ with shown as (
     where query in (select query from judgments)
 )
 select query, doc_id, grade, examines
-from judgments
+from (select * from judgments where segment is null) as overall
 full join (select * from shown where doc_id <> '') as shown using (query, doc_id)
 order by query, doc_id

@@ -10,3 +10,16 @@ class Format(StrEnum):
     EXACT_CSV = "exact-csv"
     JSONL = "jsonl"
     PARQUET = "parquet"
+
+
+class JudgmentFormat(StrEnum):
+    """The tables above, and the formats of other relevance tools."""
+
+    CSV = "csv"
+    EXACT_CSV = "exact-csv"
+    JSONL = "jsonl"
+    PARQUET = "parquet"
+    TREC = "trec"
+    QRELS = "qrels"
+    QUEPID = "quepid"
+    WORKBENCH = "workbench"

@@ -113,12 +113,21 @@ class SignalSettings(Section):
 
 
 class JudgmentSettings(Section):
-    model: Literal["sdbn"] = "sdbn"
-    prior: tuple[PositiveFloat, PositiveFloat] = (15, 20)
+    model: Literal["auto", "ctr", "cascade", "sdbn", "pbm", "dbn"] = "auto"
+    prior: tuple[PositiveFloat, PositiveFloat] | Literal["fitted"] = "fitted"
     clicks: Literal["uncontradicted", "any", "confirmed"] = "uncontradicted"
     window_days: Annotated[int, Field(ge=1, le=3660)] = 28
+    half_life_days: PositiveFloat | None = None
+    depth: Annotated[int, Field(ge=1, le=1000)] = 50
+    segments: bool = True
+    catalog: Location | None = None
     short_dwell_seconds: PositiveFloat = 10
     long_dwell_seconds: PositiveFloat = 30
+
+    @property
+    def textbook(self) -> bool:
+        """The published recipe, to the letter: clicks alone, at any depth, and a vote for every search."""
+        return self.model == "sdbn" and self.prior != "fitted" and self.clicks == "any"
 
 
 class OverrideSettings(Section):
@@ -207,7 +216,11 @@ def _override(values: dict[str, Any], environment: Mapping[str, str]) -> None:
 
 
 def _explain(fault: Mapping[str, Any]) -> str:
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    key = ".".join(
+        part
+        for part in fault["loc"]
+        if str(part).isidentifier() or (fault["type"] == "extra_forbidden" and isinstance(part, str))
+    )
     if fault["type"] != "extra_forbidden":
         return f"Invalid setting {key}".rstrip() + f": {fault['msg'].removeprefix('Value error, ')}."
     if isinstance(fault["input"], dict) and fault["input"]:

@@ -73,7 +73,7 @@ def test_which_clicks_count(cli, recipe, policy, clicks):
 
 
 def test_the_window_ends_on_the_newest_passed_day_that_has_come(cli, configure):
-    configure("[judgments]\nwindow_days = 2")
+    configure("[judgments]\nwindow_days = 2\ndepth = 1")
     rows = [row for on in (0, 1, 2, 40_000) for row in logs.search(f"{on}", f"q{on}", clicks="a", on=on)]
     assert set(judged(cli, logs.write(rows))) == {("q1", "a"), ("q2", "a")}
 
@@ -85,7 +85,8 @@ def test_a_snapshot_is_kept_until_its_inputs_change(cli):
     assert cli("judge", "--json").json["snapshot"] == "s2"
 
 
-def test_a_formula_stays_text_for_people_and_exact_for_programs(cli):
+def test_a_formula_stays_text_for_people_and_exact_for_programs(cli, recipe):
+    recipe()
     cli("ingest", logs.write(logs.search("1", "=cmd|' /c calc'!a1", "-7,@b", clicks=["@b"])))
     cli("judge", "--out", "people.csv")
     cli("judge", "--out", "programs.csv", "--format", "exact-csv")

@@ -7,7 +7,7 @@ import pytest
 
 import logs
 from clickloop.experiments import override
-from clickloop.judgments import snapshot
+from clickloop.judgments import grading
 from clickloop.judgments.beta import Beta
 from clickloop.training import ranker
 from clickloop_client import Client
@@ -216,9 +216,7 @@ def test_the_signals_suite_keeps_a_broken_day_from_the_judgments(site, cli):
 
 
 def test_the_judgments_suite_keeps_bad_grades_from_the_override(site, cli, monkeypatch, home):
-    monkeypatch.setattr(
-        snapshot, "posterior", lambda clicks, examines, prior: Beta(clicks + 9, -1 - 0 * examines)
-    )
+    monkeypatch.setattr(grading, "posterior", lambda seen, prior: Beta(seen.clicks + 9, -1 - 0 * seen.clicks))
     assert site.turn(3, code=1)["release"] is None
     assert "judgments suite blocked" in site.outcome.err
     cli("judge", "--out", "j.csv", code=1)
@@ -227,7 +225,7 @@ def test_the_judgments_suite_keeps_bad_grades_from_the_override(site, cli, monke
 
 def test_the_judgments_suite_blocks_an_empty_snapshot(site):
     site.turn(3, code=1, appeal=dict.fromkeys(logs.DOCS, 0))
-    assert "No result was examined" in site.outcome.err
+    assert "Nothing could be judged" in site.outcome.err
 
 
 def test_the_override_suite_keeps_bad_pins_from_users(site, monkeypatch):

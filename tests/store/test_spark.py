@@ -8,7 +8,8 @@ import sqlglot
 
 import logs
 import messy
-from clickloop.settings import SignalSettings
+from clickloop.judgments import snapshot
+from clickloop.settings import JudgmentSettings, SignalSettings
 from clickloop.signals import joining
 from clickloop.steps import ingest
 from clickloop.store import parts
@@ -63,19 +64,15 @@ def spark(tmp_path, monkeypatch):
 
 
 def row_level_results(sql, stored, whole):
-    import pyarrow as pa
-
     settings, paths = SignalSettings(bot_searches_per_day=3), [part.path for part in stored]
     days = sorted({part.day for part in stored})
     joining.route(sql, paths, settings)
     found = {"counts": joining.join(sql, paths, days, settings)}
-    sql.register("window_days", pa.table({"day": days, "recency": range(len(days))}))
-    sql.table("judgments/clicks", policy="uncontradicted", short_dwell=10, long_dwell=30)
+    lists, events = snapshot.patterns(sql, days, JudgmentSettings(half_life_days=9), days[1:2])
     sql.table("experiments/exposed", prefix="e1:")
-    tables = {name: whole(name).to_pylist() for name in (*joining.TABLES, "clicks", "exposed")}
-    tables |= {
-        query: sql.rows(query) for query in ("judgments/sdbn", "judgments/orders", "experiments/pages")
-    }
+    tables = {name: whole(name).to_pylist() for name in (*joining.TABLES, "reactions", "exposed")}
+    tables |= {"lists": lists.to_pylist(), "events": events.to_pylist()}
+    tables |= {query: sql.rows(query) for query in ("judgments/orders", "experiments/pages")}
     tables["arms"] = sql.rows("experiments/arms", cap=2)
     for name, rows in tables.items():
         rounded = [

@@ -7,32 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clickloop.cli.printing import Json, day, opened, report
-from clickloop.cli.signals import Formatted
+from clickloop.cli.printing import Formatted, Json, day, opened, report
 
 if TYPE_CHECKING:
     from clickloop.steps.status import Status
     from clickloop.store.loop import Loop
-
-
-def judge(
-    out: Annotated[Path | None, typer.Option(help="The file to write the judgments to.")] = None,
-    chosen: Formatted = None,
-    as_json: Json = False,
-) -> None:
-    """Bring days up to date, build a snapshot of judgments, and write it."""
-    from clickloop.steps import judgments
-
-    with opened() as loop, loop.lock("writer"):
-        snapshot = judgments.judge(loop)
-        if out:
-            judgments.export(loop, snapshot, out, chosen)
-    line = (
-        "{id}: {judgments:,} judgments for {queries:,} queries, from {searches:,} searches, "
-        "{first_day} to {last_day}."
-    )
-    lines = [line.format(id=snapshot.id, **snapshot.summary), *([f"Wrote {out}."] if out else [])]
-    report(as_json, {"snapshot": snapshot.id, "out": out, **snapshot.summary}, lines)
 
 
 def run(

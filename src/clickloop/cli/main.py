@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from clickloop.cli import loop, setup, signals
+from clickloop.cli import diagnosis, judgments, loop, setup, signals
 from clickloop.cli.printing import plain
 from clickloop.errors import ClickloopError
 
@@ -21,10 +21,13 @@ for command in (
     setup.init,
     signals.ingest,
     signals.signals,
+    diagnosis.diagnose,
     signals.searches,
     signals.accept,
     signals.exclude,
-    loop.judge,
+    judgments.judge,
+    judgments.explain,
+    judgments.evaluate,
     loop.run,
     loop.status,
     loop.train,

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from clickloop.formats import Format
+
 if TYPE_CHECKING:
     from clickloop.store.loop import Loop
 
+Formatted = Annotated[Format | None, typer.Option("--format", help="By default, the file's ending decides.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -35,3 +38,9 @@ def plain(text: str) -> str:
 
 def report(as_json: bool, document: Any, lines: Iterable[str]) -> None:
     print(json.dumps(document, default=str) if as_json else plain("\n".join(lines)))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [list(map(str, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

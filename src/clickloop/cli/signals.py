@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from clickloop.cli.printing import Json, day, opened, report
-from clickloop.formats import Format
+from clickloop.cli.printing import Formatted, Json, day, opened, report
 
 if TYPE_CHECKING:
     from clickloop.steps.signals import Accounting
@@ -21,7 +20,6 @@ OnlyDay = Annotated[
 Out = Annotated[
     Path | None, typer.Option(help="Write every row to this file, in place of printing the first 100.")
 ]
-Formatted = Annotated[Format | None, typer.Option("--format", help="By default, the file's ending decides.")]
 Reason = Annotated[str, typer.Option(help="Why. It is kept with the decision.")]
 
 

@@ -78,19 +78,43 @@ def changed_queries(one: Pins, other: Pins) -> list[str]:
     return sorted(query for query in one.keys() | other.keys() if one.get(query) != other.get(query))
 
 
-def write(rows: Iterable[Mapping[str, Any]], live: Pins, confidence: float, folder: Path) -> dict[str, Any]:
-    """Write the override for rows of `contenders.sql`, and summarise it for its suite."""
-    lists = {
-        query: [
-            Result(row["doc_id"], row["rank"], row["clicks"], row["grade"], row["variance"]) for row in group
-        ]
+def by_query(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Result]]:
+    """From the rows of `contenders.sql`."""
+    return {
+        query: [Result(*(row[name] for name in Result.__dataclass_fields__)) for row in group]
         for query, group in groupby(rows, lambda row: row["query"])
     }
-    chosen = {
-        query: pins
-        for query, results in lists.items()
-        if (pins := choose(results, live.get(query, ()), confidence))
-    }
+
+
+def propose(lists: Mapping[str, Sequence[Result]], live: Pins, confidence: float) -> dict[str, list[Pin]]:
+    chosen = {query: choose(results, live.get(query, ()), confidence) for query, results in lists.items()}
+    return {query: pins for query, pins in chosen.items() if pins}
+
+
+def why(result: Result, results: Sequence[Result], pins: Sequence[Pin], confidence: float) -> str:
+    """In plain words, why a result is pinned or is not."""
+    if pin := next((pin for pin in pins if pin.doc_id == result.doc_id), None):
+        if not pin.passes:
+            return "Pinned only to keep its place above a result that moves up."
+        sure = f", with probability {pin.probability:.1%} or more" if pin.probability else ""
+        return f"Pinned: it beats {', '.join(pin.passes)}{sure}."
+    order = apply_pins([other.doc_id for other in results], [pin.doc_id for pin in pins])
+    if order[0] == result.doc_id:
+        return "Not pinned: the engine already puts it first."
+    if not result.clicks:
+        return "Not pinned: it has no click that counts."
+    above = next(other for other in results if other.doc_id == order[order.index(result.doc_id) - 1])
+    chance = probability_better(result, above)
+    return (
+        f"Not pinned: it beats {above.doc_id}, just above, with probability {chance:.0%}, "
+        f"and {confidence:.0%} is needed."
+    )
+
+
+def write(rows: Iterable[Mapping[str, Any]], live: Pins, confidence: float, folder: Path) -> dict[str, Any]:
+    """Write the override, and summarise it for its suite."""
+    lists = by_query(rows)
+    chosen = propose(lists, live, confidence)
     (folder / "pins.json").write_text(
         json.dumps({query: [vars(pin) for pin in pins] for query, pins in chosen.items()})
     )

@@ -1,17 +1,37 @@
 """Beta distributions over a document's chance of satisfying a user who examines it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a click model gives for each document.
+
+    `certainty` is the chance that a showing was examined, and `error` the relative error of `examines`.
+    """
+
+    clicks: Floats
+    examines: Floats
+    certainty: Floats | float = 1.0
+    error: Floats | float = 0.0
 
 
 @dataclass(frozen=True)
 class Beta:
     alpha: Floats | float
     beta: Floats | float
+
+    @staticmethod
+    def of(mean: Floats, variance: Floats) -> "Beta":
+        strength = np.maximum(mean * (1 - mean) / variance - 1, 1e-3)
+        return Beta(mean * strength, (1 - mean) * strength)
 
     @property
     def mean(self) -> Floats:
@@ -21,7 +41,20 @@ class Beta:
     def variance(self) -> Floats:
         return np.asarray(self.mean * (1 - self.mean) / (self.alpha + self.beta + 1))
 
+    def interval(self, mass: float = 0.9) -> tuple[Floats, Floats]:
+        from scipy.special import betaincinv
 
-def posterior(clicks: Floats, examines: Floats, prior: Beta) -> Beta:
-    """Shrink thin evidence toward the prior, so that one lucky click cannot earn a top grade."""
-    return Beta(prior.alpha + clicks, prior.beta + examines - clicks)
+        low, high = (np.asarray(betaincinv(self.alpha, self.beta, (1 + side * mass) / 2)) for side in (-1, 1))
+        return low, high
+
+
+def posterior(evidence: Evidence, prior: Beta) -> Beta:
+    """Shrink thin evidence toward the prior, so that one lucky click cannot earn a top grade.
+
+    An inferred examine teaches less than an observed one, so it narrows the distribution less.
+    """
+    strength = prior.alpha + prior.beta
+    mean = (prior.alpha + evidence.clicks) / (strength + evidence.examines)
+    strength = strength + evidence.examines * (1 - mean) / (1 - evidence.certainty * mean)
+    variance = mean * (1 - mean) / (strength + 1) + (mean * evidence.error) ** 2
+    return Beta.of(mean, variance)

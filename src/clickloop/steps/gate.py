@@ -63,7 +63,8 @@ def _measure(loop: Loop, experiment: Experiment, today: date) -> Summary:
         with loop.sql() as sql:
             days.read(sql, window)
             sql.table(
-                "judgments/clicks",
+                "judgments/reactions",
+                clicks_only=False,
                 policy="uncontradicted",
                 short_dwell=plan.short_dwell,
                 long_dwell=plan.long_dwell,

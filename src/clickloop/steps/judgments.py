@@ -5,12 +5,11 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from clickloop.errors import Waiting
-from clickloop.formats import Format
+from clickloop.formats import JudgmentFormat
 from clickloop.steps import signals
-from clickloop.store import days, exporting, files, hops, snapshots
+from clickloop.store import days, files, hops, snapshots, tables
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop, real_today
-from clickloop.store.sql import text
 
 log = logging.getLogger(__name__)
 VERSION = 1
@@ -33,7 +32,7 @@ def judge(loop: Loop, today: date | None = None) -> Output:
             log.info("Judging %s to %s", window[0].day, window[-1].day)
             with loop.sql() as sql:
                 days.read(sql, window)
-                summary = snapshot.write(sql, [day.day for day in window], chosen, folder)
+                summary = snapshot.write(sql, [day.day for day in window], chosen, folder, loop.scratch)
             return summary | {
                 "first_day": str(window[0].day),
                 "last_day": str(window[-1].day),
@@ -42,14 +41,28 @@ def judge(loop: Loop, today: date | None = None) -> Output:
                 "settings": chosen.model_dump(mode="json"),
             }
 
-        fingerprint = files.digest(VERSION, [day.output.fingerprint for day in window], chosen.model_dump())
+        catalog = chosen.catalog and files.content_digest(chosen.catalog)
+        inputs = [day.output.fingerprint for day in window]
+        fingerprint = files.digest(VERSION, inputs, chosen.model_dump(), catalog)
         return hops.guard(loop, Hop.JUDGMENTS, str(window[-1].day), fingerprint, write)
 
 
-def export(loop: Loop, snapshot: Output, out: Path, chosen: Format | None) -> None:
+def export(loop: Loop, snapshot: Output, out: Path, chosen: JudgmentFormat | None) -> None:
+    from clickloop.judgments import exports
+
     with loop.sql() as sql:
         snapshots.read(sql, snapshot)
-        exporting.export(sql, text("judgments/export"), out, chosen)
+        exports.write(sql, snapshot, out, chosen)
+
+
+def share(loop: Loop, snapshot: Output) -> None:
+    """Put the snapshot in the ledger's `judgments` table, for other teams. Readers see all of it or none."""
+    with loop.lock("writer"):
+        if loop.ledger.get("shared") != snapshot.id:
+            with loop.sql() as sql, loop.ledger.transaction():
+                snapshots.read(sql, snapshot)
+                loop.ledger.fill(tables.judgments, sql.arrow("judgments/shared", snapshot=snapshot.id))
+                loop.ledger.set("shared", snapshot.id)
 
 
 def _why_no_days(built: tuple[days.Day, ...], before: date) -> str:

@@ -100,7 +100,7 @@ def _override(loop: Loop, snapshot: Output, champion: str | None) -> Output:
     def write(folder: Path) -> Summary:
         with loop.sql() as sql:
             snapshots.read(sql, snapshot)
-            rows = sql.rows("experiments/contenders", depth=override.DEPTH)
+            rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=None)
         summary = override.write(rows, release.pins(loop, champion), confidence, folder)
         if not summary["changed_queries"]:
             loop.ledger.set("nothing_to_push", fingerprint)

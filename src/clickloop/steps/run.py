@@ -13,7 +13,7 @@ def run(loop: Loop, today: date) -> list[ClickloopError]:
     steps: list[Callable[[], object]] = [
         lambda: sources.pull(loop).require_all(),
         lambda: signals.refresh(loop),
-        lambda: judgments.judge(loop, today),
+        lambda: judgments.share(loop, judgments.judge(loop, today)),
         lambda: gate.look(loop, today),
         lambda: release.publish(loop),
         lambda: training.due(loop) and training.train(loop),

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date
@@ -94,11 +95,14 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
         for chunk in joining.chunks(sizes):
             log.info("Joining the signals of %s to %s", chunk[0], chunk[-1])
             paths = [part.path for day in chunk for part in by_day[day]]
+            writes = []
             for day, counts in joining.join(sql, paths, chunk, loop.settings.signals).items():
                 folder = folders.enter_context(files.fresh_folder(loop.store / Hop.SIGNALS))
-                for table in joining.TABLES:
-                    sql.write(table, folder / f"{table}.parquet", day)
+                writes += [(table, folder / f"{table}.parquet", day) for table in joining.TABLES]
                 drafts[day] = Draft(str(day), fingerprints[day], folder, counts)
+            # One day's file is often too small for DuckDB to spread over its own threads.
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(lambda write: sql.write(*write), writes))
     return [drafts[day] for day in sorted(drafts)]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
 
-from clickloop.errors import ClickloopError, Unavailable
+from clickloop.errors import BadInput, ClickloopError, Unavailable
 from clickloop.store import files
 from clickloop.store.loop import Loop
 
@@ -20,11 +20,13 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Pulled:
     rows: int
-    failures: tuple[str, ...]
+    failures: tuple[ClickloopError, ...]
 
     def require_all(self) -> None:
+        """Only a source that was down is worth a retry. A bad file stays bad."""
         if self.failures:
-            raise Unavailable("\n".join(self.failures))
+            down = any(isinstance(failure, Unavailable) for failure in self.failures)
+            raise (Unavailable if down else BadInput)("\n".join(map(str, self.failures)))
 
 
 def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
@@ -34,7 +36,7 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
         return Pulled(0, ())
     from clickloop.signals.sources import database, folder, opensearch
 
-    rows, failures = 0, []
+    rows, failures = 0, {}
 
     @contextmanager
     def going_on() -> Iterator[None]:
@@ -42,7 +44,7 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
         try:
             yield
         except ClickloopError as error:
-            failures.append(str(error))
+            failures[str(error)] = error
 
     sources = [folder.slices(pattern, chosen.signals.settle_seconds) for pattern in chosen.signals.files]
     for source in (
@@ -54,7 +56,7 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
             for piece in source:
                 with going_on():
                     rows += _pull(loop, piece, days)
-    return Pulled(rows, tuple(dict.fromkeys(failures)))
+    return Pulled(rows, tuple(failures.values()))
 
 
 def _pull(loop: Loop, piece: "Slice", days: tuple[date, date] | None) -> int:

@@ -1,15 +1,20 @@
 """Retention, erasure, and the removal of files that nothing refers to."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 import sqlalchemy as sa
 
-from clickloop.steps import signals
+from clickloop.errors import BadInput, Blocked, Waiting
+from clickloop.steps import judgments, signals
 from clickloop.store import days, experiments, files, hops, parts, tables
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
+
+# In place of the shared snapshot's id, once an erasure has emptied its table.
+STALE = "stale"
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,9 @@ def _erase(loop: Loop) -> int:
     with loop.ledger.transaction():
         for old, new in copies.items():
             parts.replace(loop, stored[old], [kept[new]] if new in kept else [])
+        if copies and loop.ledger.get("shared"):
+            loop.ledger.run(tables.judgments.delete())
+            loop.ledger.set("shared", STALE)
         loop.ledger.set("erased", files.digest(sorted(users.digests)))
     return sum(stored[old].signals for old in copies) - sum(part.signals for part in kept.values())
 
@@ -78,6 +86,9 @@ def _cutoff(loop: Loop) -> date | None:
 def _sweep(loop: Loop, expired: int, sizes: list[int]) -> Tidied:
     erased = _erase(loop)
     signals.refresh(loop)
+    if loop.ledger.get("shared") == STALE:
+        with suppress(Waiting, Blocked, BadInput):
+            judgments.share(loop, judgments.judge(loop))
     with loop.ledger.transaction():
         hops.delete(loop, _outdated(loop))
     sizes = sizes + _remove_unreferenced(loop)
@@ -102,7 +113,7 @@ def _remove_unreferenced(loop: Loop) -> list[int]:
 
 def _outdated(loop: Loop) -> list[hops.Output]:
     """Days that were rebuilt, and snapshots and overrides that no experiment used."""
-    needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()}
+    needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()} | {loop.ledger.get("shared")}
     needed |= {output for past in experiments.history(loop) for output in (past.snapshot, past.treatment)}
     prunable = tables.outputs.c.hop.in_([Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE])
     return [output for output in hops.select(loop, prunable) if output.id not in needed]

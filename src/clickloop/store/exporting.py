@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from clickloop.errors import BadInput
 from clickloop.formats import Format
 from clickloop.store import files
 from clickloop.store.sql import Sql, quoted
@@ -15,8 +14,6 @@ _BY_SUFFIX = {".jsonl": Format.JSONL, ".ndjson": Format.JSONL, ".parquet": Forma
 def export(sql: Sql, query: str, out: Path, chosen: Format | None = None, **parameters: Any) -> int:
     """Returns the number of rows. With no format chosen, the file's ending decides."""
     chosen = chosen or _BY_SUFFIX.get(out.suffix.lower(), Format.CSV)
-    if out.exists() and not out.is_file():
-        raise BadInput(f"{out} is not a file. Name the file to write.")
     sql.db.execute("set preserve_insertion_order = true")
     sql.db.execute(f"create or replace table exported as {query}", parameters)
     rows = sql.db.table("exported")

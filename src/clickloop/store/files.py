@@ -57,6 +57,8 @@ def unnamed(folder: Path) -> Iterator[tuple[TextIO, Path]]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft that takes the place of `path`, atomically, when the block ends."""
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is not a file. Name the file to write.")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")

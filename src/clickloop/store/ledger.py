@@ -1,17 +1,21 @@
 """The loop's only mutable state, on SQLite or Postgres."""
 
 import getpass
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from clickloop.errors import BadInput, Refused, Unavailable
 from clickloop.store import tables
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
@@ -105,6 +109,24 @@ class Ledger:
         with self.transaction():
             self.run(table.delete().where(*(key == values[key.name] for key in table.primary_key)))
             self.run(table.insert().values(values))
+
+    def fill(self, table: sa.Table, rows: "pa.Table") -> None:
+        """Replace a table's rows in bulk, through the driver's own fast path."""
+        import pyarrow.csv
+
+        with self.transaction():
+            self.run(table.delete())
+            cursor = self._connection.connection.cursor()
+            for batch in rows.select(table.columns.keys()).to_batches(50_000):
+                if self.on_postgres:
+                    pyarrow.csv.write_csv(batch, text := io.BytesIO())
+                    text.seek(0)
+                    cursor.copy_expert(f"copy {table.name} from stdin (format csv, header)", text)
+                else:
+                    insert = f"insert into {table.name} values ({', '.join('?' * batch.num_columns)})"
+                    self._connection.exec_driver_sql(
+                        insert, list(zip(*batch.to_pydict().values(), strict=True))
+                    )
 
     def get(self, key: str) -> Any:
         return self.run(sa.select(tables.state.c.value).where(tables.state.c.key == key)).scalar()

@@ -96,7 +96,7 @@ def _copy(path: Path, copy: IO[bytes]) -> str:
             stream: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             if stream.peek(4).startswith(b"PAR1"):
                 shutil.copyfileobj(stream, copy)
-            elif b"\0" in stream.peek(4096)[:4096]:
+            elif len(re.findall(rb"[\0-\x08\x0e-\x1f]", start := stream.peek(4096))) > len(start) / 25:
                 raise BadInput(
                     f"{path} is not UTF-8 text or Parquet. From a spreadsheet, save it as CSV UTF-8."
                 )
@@ -114,6 +114,7 @@ def _copy(path: Path, copy: IO[bytes]) -> str:
 
 
 def _lines(sql: Sql, rows: Path, dialect: Dialect, broken: list[dict[str, str]]) -> "DuckDBPyRelation":
+    import duckdb
     import pyarrow as pa
 
     sql.register(
@@ -127,7 +128,7 @@ def _lines(sql: Sql, rows: Path, dialect: Dialect, broken: list[dict[str, str]])
         sep=dialect.separator,
         quotechar=dialect.quote,
         escapechar=dialect.quote,
-        lineterminator="\\n",
+        lineterminator=duckdb.CSVLineTerminator.LINE_FEED,
         max_line_size=delimited.MAX_LINE_BYTES,
     ).create_view("parsed")
     return sql.db.sql(

@@ -52,23 +52,24 @@ class Sql:
     def view(self, query: str) -> None:
         self.db.execute(f"create or replace view {quoted(Path(query).name)} as {text(query)}")
 
-    def table(self, query: str, **parameters: Any) -> None:
+    def table(self, query: str, /, **parameters: Any) -> None:
         self.db.execute(f"create or replace table {quoted(Path(query).name)} as {text(query)}", parameters)
 
-    def arrow(self, query: str, **parameters: Any) -> "pa.Table":
+    def arrow(self, query: str, /, **parameters: Any) -> "pa.Table":
         return self.db.sql(text(query), params=parameters).to_arrow_table()
 
-    def rows(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
+    def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         cursor = self.db.execute(text(query), parameters)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def write(self, name: str, path: Path, day: date | None = None) -> None:
-        """Write a table or view, or one day of it, as Parquet."""
+        """Write a table or view, or one day of it, as Parquet. Several days can be written at once."""
         rows = f"from {quoted(name)}" + " where day = $day" * bool(day)
-        self.db.execute(
-            f"copy ({rows}) to $path ({PARQUET})", {"path": str(path)} | ({"day": day} if day else {})
-        )
+        with self.db.cursor() as cursor:
+            cursor.execute(
+                f"copy ({rows}) to $path ({PARQUET})", {"path": str(path)} | ({"day": day} if day else {})
+            )
 
 
 @contextmanager

@@ -72,6 +72,14 @@ outputs = sa.Table(
     sa.Index("outputs_by_key", "hop", "key", "number"),
 )
 
+# The newest snapshot, for other teams to query. A query's overall rows have no segment.
+judgments = sa.Table(
+    "judgments",
+    metadata,
+    *(sa.Column(name, sa.Text) for name in ("snapshot", "query", "segment", "doc_id")),
+    *(sa.Column(name, sa.Double) for name in ("grade", "variance", "weight", "clicks", "examines")),
+)
+
 experiments = sa.Table(
     "experiments",
     metadata,

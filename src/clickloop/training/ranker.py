@@ -13,6 +13,7 @@ from clickloop_client import bucket
 LEVELS = 100
 HELD_OUT = 0.2
 TREES = 150
+ROWS_FOR_THREADS = 200_000
 PARAMETERS = {
     "objective": "lambdarank",
     # LightGBM takes whole-number labels only, so grades become fine levels with a linear gain.
@@ -50,12 +51,16 @@ def write(rows: pd.DataFrame, folder: Path) -> dict[str, Any]:
 def fit(rows: pd.DataFrame) -> lightgbm.Booster:
     data = lightgbm.Dataset(
         rows[feature_names(rows)].to_numpy(float),
-        label=np.rint(rows[LABEL].to_numpy() * LEVELS),
+        label=np.rint(rows[LABEL].to_numpy() / max(rows[LABEL].max(), 1e-9) * LEVELS),
         weight=(rows[WEIGHT] / rows[WEIGHT].mean()).to_numpy(),
         group=rows.groupby("query", sort=False).size().to_numpy(),
     )
     leaf = int(np.clip(len(rows) // 50, 1, 20))
-    return lightgbm.train(PARAMETERS | {"min_data_in_leaf": leaf, "min_data_in_bin": 1}, data, TREES)
+    return lightgbm.train(
+        PARAMETERS | {"num_threads": _threads(rows), "min_data_in_leaf": leaf, "min_data_in_bin": 1},
+        data,
+        TREES,
+    )
 
 
 def load(folder: Path) -> lightgbm.Booster:
@@ -63,7 +68,12 @@ def load(folder: Path) -> lightgbm.Booster:
 
 
 def predict(model: lightgbm.Booster, features: pd.DataFrame) -> np.ndarray[Any, Any]:
-    return np.asarray(model.predict(features.to_numpy(float)))
+    return np.asarray(model.predict(features.to_numpy(float), num_threads=_threads(features)))
+
+
+def _threads(rows: pd.DataFrame) -> int:
+    """On a busy machine, threads that wait for each other make a small job many times slower."""
+    return 1 if len(rows) < ROWS_FOR_THREADS else 0
 
 
 def _check(model: lightgbm.Booster, rows: pd.DataFrame) -> dict[str, Any]:

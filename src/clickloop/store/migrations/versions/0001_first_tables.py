@@ -36,6 +36,18 @@ def upgrade() -> None:
         "forgotten", sa.Column("digest", sa.Text(), nullable=False), sa.PrimaryKeyConstraint("digest")
     )
     op.create_table(
+        "judgments",
+        sa.Column("snapshot", sa.Text(), nullable=True),
+        sa.Column("query", sa.Text(), nullable=True),
+        sa.Column("segment", sa.Text(), nullable=True),
+        sa.Column("doc_id", sa.Text(), nullable=True),
+        sa.Column("grade", sa.Double(), nullable=True),
+        sa.Column("variance", sa.Double(), nullable=True),
+        sa.Column("weight", sa.Double(), nullable=True),
+        sa.Column("clicks", sa.Double(), nullable=True),
+        sa.Column("examines", sa.Double(), nullable=True),
+    )
+    op.create_table(
         "outputs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("hop", sa.Text(), nullable=False),

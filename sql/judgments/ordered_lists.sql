@@ -1,0 +1,2 @@
+-- One row per list, by its number.
+select * from lists order by list
