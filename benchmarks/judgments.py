@@ -1,4 +1,4 @@
-"""The default judgments beside the textbook recipe: their quality, their intervals, and each model's speed."""
+"""The default judgments beside the textbook recipe: quality, intervals, and each model's speed."""
 
 import argparse
 import sys

@@ -22,10 +22,12 @@ site = Site.of(globals())
 
 @task
 def look() -> dict[str, str | None]:
-    from clickloop.steps import gate
+    from clickloop.steps import gate, holdback
 
     with open_loop(site) as loop:
         experiment = gate.look(loop, today())
+        if earned := holdback.watch(loop, today()):
+            print(earned)
         if experiment is None:
             raise Waiting("No experiment is running.")
     print(f"Experiment {experiment.id}: {experiment.verdict or 'running'}. {experiment.reason}")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
+import logs
+import sites
 from clickloop.cli.main import main
 from clickloop.store.loop import Loop
 
@@ -69,3 +71,10 @@ def cli(home, capsys, monkeypatch):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def site(cli, home, configure):
+    configure(sites.SETTINGS)
+    logs.features(home / "features.csv")
+    return sites.Site(cli, home)

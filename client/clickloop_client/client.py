@@ -7,6 +7,7 @@ import threading
 import time
 import urllib.request
 import uuid
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,15 +30,16 @@ class Client:
     """Ranks from the last good release, or passes results through when there is none."""
 
     def __init__(
-        self, release: str | os.PathLike[str], *, refresh_seconds: float | None = 30, timeout: float = 5
+        self, release: str | os.PathLike[str], *, refresh_seconds: float | None = 20, timeout: float = 5
     ) -> None:
         self._source = os.fspath(release)
         self._timeout = timeout
-        self._refresh_seconds = float("inf") if refresh_seconds is None else refresh_seconds
-        self._next_refresh = time.monotonic() + self._refresh_seconds
+        self._refresh_seconds = refresh_seconds
+        self._refreshing_in: int | None = None
         self._document = b""
         self.release = Release()
         self.refresh()
+        self._keep_fresh()
 
     def refresh(self) -> None:
         """Load the release now. On any failure the last good one stays."""
@@ -62,26 +64,39 @@ class Client:
         size: int = 10,
         *,
         segment: str | None = None,
+        features: object = None,
+        arm: str | None = None,
         now: datetime | None = None,
     ) -> Page:
-        """Order the engine's `candidates` (best first) for this user."""
-        self._refresh_in_background()
+        """Order the engine's `candidates` (best first) for this user.
+
+        `arm` is `control` or `treatment`, where another experiment platform assigns users.
+        `features` are for a ranking model, and pins need none.
+        """
+        self._keep_fresh()
         now = now.astimezone(UTC) if now else datetime.now(UTC)
         user_id = "" if user_id is None else str(user_id)
-        release, key = self.release, normalize(query)
-        shown = apply_pins(candidates, release.champion.get(key, ()))[:size]
+        release, key, engine = self.release, normalize(query), list(candidates[:size])
+        shown = apply_pins(candidates, release.champion.get(key, ()), release.fixed)[:size]
         context = {"segment": segment} if segment else {}
 
         experiment = release.experiment
-        if experiment and user_id and experiment.starts <= now < experiment.ends:
-            challenger = apply_pins(candidates, experiment.pins.get(key, ()))[:size]
+        testing = experiment and user_id and experiment.starts <= now < experiment.ends
+        assigned = testing and arm is not None
+        if user_id and not assigned and _among(release.holdback_salt, user_id, release.holdback_share):
+            if shown != engine:
+                shown, context["holdback"] = engine, str(release.id)
+        elif experiment and testing:
+            challenger = apply_pins(candidates, experiment.pins.get(key, ()), release.fixed)[:size]
             # Both arms log an exposure by this one rule, which keeps them comparable.
-            if challenger != shown:
-                treated = bucket(experiment.salt, user_id) >= 0.5
-                context["exposure"] = f"{experiment.id}:{'treatment' if treated else 'control'}"
-                shown = challenger if treated else shown
-        if shown != list(candidates[:size]):
-            context["engine_results"] = json.dumps(list(candidates[:size]))
+            if challenger != shown or experiment.expose_all:
+                if arm is None and _among(f"{experiment.salt}:enrol", user_id, experiment.share):
+                    arm = "control" if _among(experiment.salt, user_id, 0.5) else "treatment"
+                if arm in ("control", "treatment"):
+                    context["exposure"] = f"{experiment.id}:{arm}"
+                    shown = challenger if arm == "treatment" else shown
+        if shown != engine:
+            context["engine_results"] = json.dumps(engine)
 
         query_id = uuid.uuid4().hex
         search = {"query_id": query_id, "timestamp": now.isoformat(), "user_id": user_id}
@@ -90,8 +105,22 @@ class Client:
             shown, query_id, [{**search, "type": t, "target": v, "value": None} for t, v in targets.items()]
         )
 
-    def _refresh_in_background(self) -> None:
-        # A short-lived thread, started by a search, also works in a process forked after start-up.
-        if time.monotonic() >= self._next_refresh:
-            self._next_refresh = time.monotonic() + self._refresh_seconds
-            threading.Thread(target=self.refresh, name="clickloop-refresh", daemon=True).start()
+    def _keep_fresh(self) -> None:
+        # Threads do not survive a fork, so each process starts its own.
+        if self._refresh_seconds and self._refreshing_in != os.getpid():
+            self._refreshing_in = os.getpid()
+            arguments = (weakref.ref(self), self._refresh_seconds)
+            threading.Thread(target=_refresh_while_used, args=arguments, daemon=True).start()
+
+
+def _among(salt: str, user_id: str, share: float) -> bool:
+    return share >= 1 or (share > 0 and bucket(salt, user_id) < share)
+
+
+def _refresh_while_used(reference: "weakref.ref[Client]", seconds: float) -> None:
+    while True:
+        time.sleep(seconds)
+        if (client := reference()) is None:
+            return
+        client.refresh()
+        del client

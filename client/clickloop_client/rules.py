@@ -2,7 +2,7 @@
 
 import struct
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -23,10 +23,19 @@ def bucket(salt: str, user_id: str) -> float:
     return _fnv1a(str(inner).encode()) % 10_000 / 10_000
 
 
-def apply_pins(candidates: Sequence[str], pins: Sequence[str]) -> list[str]:
-    """Put the pinned candidates first. A pin that the engine did not return is never added."""
-    first = [doc for doc in pins if doc in candidates]
-    return first + [doc for doc in candidates if doc not in first]
+def apply_pins(candidates: Sequence[str], pins: Sequence[str], fixed: Container[str] = ()) -> list[str]:
+    """Put the pinned candidates first, around any `fixed` ones, which keep their places.
+
+    A pin that the engine did not return is never added.
+    """
+    first = [doc for doc in pins if doc in candidates and doc not in fixed]
+    if not first:
+        return list(candidates)
+    rest = [doc for doc in candidates if doc not in first and doc not in fixed]
+    moved = iter(first + rest)
+    if not fixed:
+        return list(moved)
+    return [doc if doc in fixed else next(moved) for doc in dict.fromkeys(candidates)]
 
 
 def _fnv1a(units: Iterable[int]) -> int:

@@ -27,7 +27,7 @@ select
     coalesce(engine_results, '') as engine_results,
     coalesce(reach, 0) as reach,
     era,
-    exposure is not null or explore is not null or holdback is not null as randomized,
+    coalesce(exposure, explore, holdback, engine_results) is not null as randomized,
     cast(floor(vote / coalesce(repeaters.searches, 1)) as bigint) as weight
 from judged
 join window_days using (day)

@@ -19,6 +19,8 @@ from searches
 where sort is null and regexp_matches(exposure, '^e[0-9]{1,6}:')
 group by all
 union all
+select day, 'held_back', null, count(*) from searches where holdback is not null group by day
+union all
 select day, 'ids', reason, count(*) from rejected group by day, reason
 union all
 select day, 'responses', null, count(*) from placed semi join responses using (type) where reason is null group by day

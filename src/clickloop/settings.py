@@ -132,12 +132,20 @@ class JudgmentSettings(Section):
 
 class OverrideSettings(Section):
     confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.95
+    never_queries: Annotated[tuple[str, ...], OneOrMore] = ()
+    never_docs: Annotated[tuple[str, ...], OneOrMore] = ()
 
 
 class ExperimentSettings(Section):
     min_days: PositiveInt = 7
     max_days: Annotated[int, Field(ge=1, le=366)] = 28
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+    first_share: Annotated[float, Field(gt=0, le=1)] = 0.2
+    holdback_share: Annotated[float, Field(ge=0, le=0.5)] = 0.05
+    guardrail_margin: PositiveFloat | None = None
+    approval: bool = False
+    verdict_url: Url | None = None
+    verdict_token: SecretStr | None = None
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -72,7 +72,7 @@ def test_every_example_in_the_commented_settings_is_valid(configure, home):
     commented = (bundle.folder("include") / "clickloop.toml").read_text()
     configure(re.sub(r"^# (?=\w+ = |\[\[)", "", commented, flags=re.MULTILINE))
     assert settings.load(home).signals.retention_days == 90
-    assert settings.load(home).experiment == settings.ExperimentSettings()
+    assert settings.load(home).compute == settings.ComputeSettings()
 
 
 def test_an_unreachable_database_is_named_without_its_password(cli, home, monkeypatch):

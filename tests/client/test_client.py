@@ -24,10 +24,12 @@ def release(tmp_path):
         "salt": "seed",
         "starts": "2026-03-01T00:00:00Z",
         "ends": "2026-03-29T00:00:00Z",
+        "share": 1,
+        "expose_all": False,
         "pins": {"tv": ["c"], "radio": ["b"]},
     }
-    champion = {"pins": {"radio": ["b"]}}
-    path.write_text(json.dumps({"format": 1, "id": "r1", "champion": champion, "experiment": experiment}))
+    body = {"format": 1, "id": "r1", "champion": {"pins": {"radio": ["b"]}}, "experiment": experiment}
+    path.write_text(json.dumps(body | {"holdback": {"salt": "held", "share": 0}, "fixed": []}))
     return path
 
 
@@ -113,3 +115,48 @@ def test_it_picks_up_a_new_release_by_itself(release, tmp_path):
 def test_it_needs_only_the_standard_library():
     folder = Path(clickloop_client.__file__).parents[1]
     subprocess.run([sys.executable, "-S", "-c", "import clickloop_client"], cwd=folder, check=True)
+
+
+def changed(release, experiment=None, **top):
+    body = json.loads(release.read_text())
+    release.write_text(json.dumps(body | top | {"experiment": body["experiment"] | (experiment or {})}))
+    return Client(release)
+
+
+def exposures(client, query="tv", **more):
+    pages = {n: client.rank(query, DOCS, user_id=f"u{n}", now=DURING, **more) for n in range(2000)}
+    return {n: targets(page)["exposure"] for n, page in pages.items() if "exposure" in targets(page)}
+
+
+def test_the_first_users_keep_their_arms_when_all_are_enrolled(release):
+    everyone, first = exposures(Client(release)), exposures(changed(release, {"share": 0.2}))
+    assert 340 < len(first) < 460
+    assert first.items() <= everyone.items()
+    assert 0.43 < list(first.values()).count("e1:control") / len(first) < 0.57
+
+
+def test_held_back_users_keep_the_engines_order_and_join_no_experiment(release):
+    client = changed(release, holdback={"salt": "held", "share": 0.05})
+    pages = {n: client.rank("radio", DOCS, user_id=f"u{n}", now=DURING) for n in range(2000)}
+    held = {n for n, page in pages.items() if page.results == DOCS}
+    assert 70 < len(held) < 130
+    assert held == {n for n, page in pages.items() if "holdback" in targets(page)}
+    assert held == pages.keys() - exposures(client).keys()
+
+
+def test_another_platforms_arm_is_taken_as_given(release):
+    client = changed(release, {"share": 0.2}, holdback={"salt": "held", "share": 0.05})
+    assert list(exposures(client, arm="treatment").values()) == ["e1:treatment"] * 2000
+    assert client.rank("tv", DOCS, user_id="u", arm="control", now=DURING).results == DOCS
+    assert exposures(client, arm="not enrolled") == {}
+
+
+@given(
+    st.permutations("abcdefg"),
+    st.lists(st.sampled_from("abcdefgx"), unique=True),
+    st.sets(st.sampled_from("abc")),
+)
+def test_fixed_documents_keep_their_places(candidates, pins, fixed):
+    ranked = apply_pins(candidates, pins, fixed)
+    assert sorted(ranked) == sorted(candidates)
+    assert all(ranked.index(doc) == candidates.index(doc) for doc in fixed)

@@ -12,7 +12,7 @@ import logs
 import turns
 
 KILLS = int(os.environ.get("CLICKLOOP_TEST_KILLS", 12))
-SETTINGS = '[experiment]\nmin_days = 3\n[training]\nfeatures = "../features.csv"'
+SETTINGS = '[experiment]\nmin_days = 3\nfirst_share = 1\n[training]\nfeatures = "../features.csv"'
 # Forked from a process that has done the imports, so that kills land in real work.
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["turns", "lightgbm", "duckdb"])

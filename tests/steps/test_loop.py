@@ -10,45 +10,7 @@ from clickloop.experiments import override
 from clickloop.judgments import grading
 from clickloop.judgments.beta import Beta
 from clickloop.training import ranker
-from clickloop_client import Client
-
-WORSE = {"a": 0.9, "b": 0.05, "c": 0.05, "d": 0.05}
-
-
-class Site:
-    def __init__(self, cli, home):
-        self.cli, self.release, self.today = cli, home / "release.json", 0
-
-    def serve(self, days, **behaviour):
-        rows = [
-            row
-            for on in range(self.today, self.today + days)
-            for row in logs.traffic(on, self.release, **behaviour)
-        ]
-        self.cli("ingest", logs.write(rows))
-        self.today += days
-
-    def run(self, code=0):
-        self.outcome = self.cli("run", "--today", logs.day(self.today), "--json", code=code)
-        return self.outcome.json
-
-    def turn(self, days, code=0, **behaviour):
-        self.serve(days, **behaviour)
-        return self.run(code)
-
-    def champion(self):
-        return "".join(Client(self.release).rank("query 1", logs.DOCS).results)
-
-
-@pytest.fixture
-def site(cli, home, configure):
-    configure('[experiment]\nmin_days = 3\nmax_days = 6\n[training]\nfeatures = "features.csv"')
-    logs.features(home / "features.csv")
-    return Site(cli, home)
-
-
-def verdicts(status):
-    return [experiment["verdict"] for experiment in status["experiments"]]
+from sites import WORSE, verdicts
 
 
 def test_labels_that_win_are_promoted_and_trained_on(each_ledger, site, cli, home):
@@ -76,7 +38,7 @@ def test_labels_that_win_are_promoted_and_trained_on(each_ledger, site, cli, hom
 
 
 def test_without_features_a_win_still_promotes_and_says_what_training_needs(site, configure, cli):
-    configure("[experiment]\nmin_days = 3")
+    configure("[experiment]\nmin_days = 3\nfirst_share = 1")
     site.turn(3)
     status = site.turn(3)
     assert (verdicts(status), status["models"], site.champion()) == (["win"], [], "cabd")
@@ -92,6 +54,8 @@ def test_a_losing_override_never_reaches_training_and_is_not_retested(each_ledge
     cli("train", code=1)
     assert "much the same as those of e1" in site.turn(1)["waiting_for"][0]
     cli("resume")
+    assert verdicts(site.run()) == ["lose"]
+    cli("resume", "--retest")
     assert verdicts(site.run()) == ["lose", None]
 
 
@@ -135,7 +99,7 @@ def test_a_broken_experiment_is_invalid_however_good_it_looks(site, tamper, reas
 
 def test_an_experiment_that_nobody_sees_is_invalid_on_its_last_day(site):
     site.turn(3)
-    site.today += 5
+    site.today += 6  # The last day's signals may still come.
     assert verdicts(site.run()) == [None]
     site.today += 1
     assert verdicts(site.run()) == ["invalid"]

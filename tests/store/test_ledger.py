@@ -37,7 +37,9 @@ def test_the_database_allows_one_running_experiment(loop):
         row = {
             "challenger": "override",
             "snapshot": output.id,
-            "treatment": output.id,
+            "treatment": {},
+            "control": {},
+            "share": 1,
             "salt": "",
             "plan": {},
         }

@@ -69,11 +69,12 @@ def row_level_results(sql, stored, whole):
     joining.route(sql, paths, settings)
     found = {"counts": joining.join(sql, paths, days, settings)}
     lists, events = snapshot.patterns(sql, days, JudgmentSettings(half_life_days=9), days[1:2])
-    sql.table("experiments/exposed", prefix="e1:")
+    sql.table("experiments/outcomes")
+    sql.table("experiments/experiment/exposed", prefix="e1:", since=days[1])
     tables = {name: whole(name).to_pylist() for name in (*joining.TABLES, "reactions", "exposed")}
     tables |= {"lists": lists.to_pylist(), "events": events.to_pylist()}
     tables |= {query: sql.rows(query) for query in ("judgments/orders", "experiments/pages")}
-    tables["arms"] = sql.rows("experiments/arms", cap=2)
+    tables["users"] = sql.rows("experiments/users", since=days[1])
     for name, rows in tables.items():
         rounded = [
             [round(float(v), 9) if isinstance(v, int | float) else v for v in row.values()] for row in rows

@@ -1,4 +1,4 @@
-"""Commands that turn the loop, and that take control of it."""
+"""Commands that turn the loop, and say where it stands."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clickloop.cli.printing import Formatted, Json, day, opened, report
+from clickloop.cli.printing import Formatted, Json, day, opened, report, table
 
 if TYPE_CHECKING:
     from clickloop.steps.status import Status
+    from clickloop.store.experiments import Experiment
     from clickloop.store.loop import Loop
 
 
@@ -26,7 +27,7 @@ def run(
 
     with opened() as loop:
         failures = run.run(loop, today or real_today())
-        _status(loop, as_json)
+        show_status(loop, as_json)
     if failures:
         raise type(failures[0])("\n".join(map(str, failures)))
 
@@ -34,7 +35,7 @@ def run(
 def status(as_json: Json = False) -> None:
     """Where the loop stands, and what it is waiting for."""
     with opened() as loop:
-        _status(loop, as_json)
+        show_status(loop, as_json)
 
 
 def train(as_json: Json = False) -> None:
@@ -65,39 +66,20 @@ def score(
     report(as_json, {"model": model.id, "out": out}, [f"Wrote {out}, with the scores of {model.id}."])
 
 
-def rollback(
-    to: Annotated[
-        str | None, typer.Option(metavar="RELEASE", help="Also restore this release's champion.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """End the running experiment and pause pushes. Safe to repeat."""
-    from clickloop.steps import release
+def history(as_json: Json = False) -> None:
+    """Who or what made each change, and when."""
+    from clickloop.steps import status
 
     with opened() as loop:
-        release.rollback(loop, to)
-        _status(loop, as_json)
+        events = status.history(loop)
+    rows = [
+        [f"{event['at']:%Y-%m-%d %H:%M:%S}", event["actor"], event["action"], event["detail"]]
+        for event in events
+    ]
+    report(as_json, {"events": events}, table(["UTC", "who", "what", ""], rows))
 
 
-def pause(as_json: Json = False) -> None:
-    """Stop new pushes. A running experiment goes on."""
-    from clickloop.steps import release
-
-    with opened() as loop:
-        release.pause(loop)
-        _status(loop, as_json)
-
-
-def resume(as_json: Json = False) -> None:
-    """Allow pushes again, after a pause, a rollback or a verdict other than a win."""
-    from clickloop.steps import release
-
-    with opened() as loop:
-        release.resume(loop)
-        _status(loop, as_json)
-
-
-def _status(loop: "Loop", as_json: bool) -> None:
+def show_status(loop: "Loop", as_json: bool) -> None:
     from clickloop.steps import status
 
     now = status.status(loop)
@@ -111,11 +93,39 @@ def _describe(now: "Status") -> Iterator[str]:
     )
     for experiment in now.experiments[-5:]:
         state = f"{experiment.verdict}. {experiment.reason}" if experiment.verdict else "running."
-        yield f"Experiment {experiment.id} ({experiment.snapshot}, from {experiment.started_on}): {state}"
+        yield (
+            f"Experiment {experiment.id} ({experiment.snapshot or 'A/A'}, from {experiment.started_on}): "
+            f"{state}"
+        )
+    if now.experiments:
+        yield from (f"    {line}" for line in _details(now.experiments[-1]))
+    if now.holdback:
+        yield f"Holdback: {now.holdback['reason']}"
     for model in now.models[-3:]:
         yield f"Model {model.id}: trained on {model.summary['snapshot']}, which won {model.key}."
     for release in now.releases[-5:]:
         testing = f", testing {release.experiment}" if release.experiment else ""
-        yield f"Release {release.id}: {release.champion or 'the engine order'} is champion{testing}."
+        yield (
+            f"Release {release.id}: {', '.join(release.champion.values()) or 'the engine order'} is "
+            f"champion{testing}."
+        )
     yield f"Release file: {now.release or 'none yet'}"
     yield from (f"Next: {reason}" for reason in now.waiting_for)
+
+
+def _details(experiment: "Experiment") -> Iterator[str]:
+    detail = experiment.detail or {}
+    if experiment.running and experiment.forecast:
+        yield experiment.forecast["advice"]
+    for name, guardrail in detail.get("guardrails", {}).items():
+        figures = (
+            "{lift:+.1%} ({low:+.1%} to {high:+.1%})".format(**guardrail)
+            if guardrail["lift"] is not None
+            else ""
+        )
+        yield f"Guardrail {name.replace('_', ' ')}: {guardrail['state']} {figures}".rstrip()
+    for side in ("gained", "lost"):
+        if detail.get(side):
+            yield f"{side.capitalize()} most: " + ", ".join(
+                "{query!r} ({change:+.3f})".format(**row) for row in detail[side]
+            )

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from clickloop.cli import diagnosis, judgments, loop, setup, signals
+from clickloop.cli import control, diagnosis, judgments, loop, setup, signals
 from clickloop.cli.printing import plain
 from clickloop.errors import ClickloopError
 
@@ -32,9 +32,9 @@ for command in (
     loop.status,
     loop.train,
     loop.score,
-    loop.rollback,
-    loop.pause,
-    loop.resume,
+    loop.history,
+    *(control.rollback, control.off, control.pause, control.resume),
+    *(control.aa, control.approve, control.reject),
     signals.forget,
     signals.upkeep,
 ):

@@ -37,6 +37,22 @@ class Pin:
     probability: float | None
 
 
+@dataclass(frozen=True)
+class Rules:
+    """The queries and documents that editors have said never to touch."""
+
+    queries: frozenset[str]
+    docs: frozenset[str]
+
+    @staticmethod
+    def of(queries: Iterable[str], docs: Iterable[str]) -> "Rules":
+        return Rules(frozenset(map(normalize, queries)), frozenset(docs))
+
+    def allow(self, pins: Pins) -> Pins:
+        kept = {query: [doc for doc in docs if doc not in self.docs] for query, docs in pins.items()}
+        return {query: docs for query, docs in kept.items() if docs and query not in self.queries}
+
+
 def probability_better(one: Result, other: Result) -> float:
     """By the normal approximation to the difference of two posteriors."""
     if one.grade is None or other.grade is None or not one.clicks:
@@ -69,6 +85,11 @@ def choose(results: Sequence[Result], live: Sequence[str], confidence: float) ->
         passed = [other for other in order[place + 1 :] if other.rank < result.rank]
         chances = [probability_better(result, other) for other in passed if other.grade is not None]
         pins.append(Pin(result.doc_id, [other.doc_id for other in passed], min(chances, default=None)))
+    return _needed(pins)
+
+
+def _needed(pins: list[Pin]) -> list[Pin]:
+    """Below the last result that moves up, the engine's order already serves."""
     while pins and not pins[-1].passes:
         pins.pop()
     return pins
@@ -78,11 +99,16 @@ def changed_queries(one: Pins, other: Pins) -> list[str]:
     return sorted(query for query in one.keys() | other.keys() if one.get(query) != other.get(query))
 
 
-def by_query(rows: Iterable[Mapping[str, Any]]) -> dict[str, list[Result]]:
-    """From the rows of `contenders.sql`."""
+def by_query(rows: Iterable[Mapping[str, Any]], rules: Rules) -> dict[str, list[Result]]:
+    """From the rows of `contenders.sql`, without what editors keep from the loop."""
     return {
-        query: [Result(*(row[name] for name in Result.__dataclass_fields__)) for row in group]
+        query: [
+            Result(*(row[name] for name in Result.__dataclass_fields__))
+            for row in group
+            if row["doc_id"] not in rules.docs
+        ]
         for query, group in groupby(rows, lambda row: row["query"])
+        if query not in rules.queries
     }
 
 
@@ -111,10 +137,16 @@ def why(result: Result, results: Sequence[Result], pins: Sequence[Pin], confiden
     )
 
 
-def write(rows: Iterable[Mapping[str, Any]], live: Pins, confidence: float, folder: Path) -> dict[str, Any]:
+def renew(pins: Sequence[Pin], results: Sequence[Result]) -> list[Pin]:
+    """The live pins that the engine still lists and, if they moved up, that users still click."""
+    clicks = {result.doc_id: result.clicks for result in results}
+    return _needed([pin for pin in pins if pin.doc_id in clicks and (clicks[pin.doc_id] or not pin.passes)])
+
+
+def write(
+    chosen: Mapping[str, Sequence[Pin]], lists: Mapping[str, Sequence[Result]], live: Pins, folder: Path
+) -> dict[str, Any]:
     """Write the override, and summarise it for its suite."""
-    lists = by_query(rows)
-    chosen = propose(lists, live, confidence)
     (folder / "pins.json").write_text(
         json.dumps({query: [vars(pin) for pin in pins] for query, pins in chosen.items()})
     )
@@ -132,8 +164,10 @@ def write(rows: Iterable[Mapping[str, Any]], live: Pins, confidence: float, fold
     }
 
 
+def reasons(folder: Path) -> dict[str, list[Pin]]:
+    stored = json.loads((folder / "pins.json").read_text())
+    return {query: [Pin(**pin) for pin in pins] for query, pins in stored.items()}
+
+
 def read(folder: Path) -> Pins:
-    return {
-        query: [pin["doc_id"] for pin in pins]
-        for query, pins in json.loads((folder / "pins.json").read_text()).items()
-    }
+    return {query: [pin.doc_id for pin in pins] for query, pins in reasons(folder).items()}

@@ -1,29 +1,58 @@
 """Estimates from sums over users, with intervals that stay valid however often they are looked at."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+# A user's totals, from `users.sql`. `usual_*` are earlier values of the metric, to reduce variance.
+COLUMNS = (
+    *("searches", "metric", "usual_for_query", "usual_for_user"),
+    *("abandoned", "purchases", "revenue", "clicks", "negatives", "followed_up"),
+)
+USER_CAP = 10
+
+
+@dataclass(frozen=True)
+class Ratio:
+    numerator: str
+    denominator: str = "searches"
+    covariates: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Arm:
-    """Sums over users of their searches `n`, their metric total `y`, and the products of the two."""
+    """Sums over users of their totals, and of the products of each two."""
 
     users: int = 0
-    n: float = 0
-    y: float = 0
-    nn: float = 0
-    yy: float = 0
-    ny: float = 0
+    sums: Floats = field(default_factory=lambda: np.zeros(len(COLUMNS)))
+    products: Floats = field(default_factory=lambda: np.zeros((len(COLUMNS),) * 2))
 
-    @property
-    def mean(self) -> float:
-        return self.y / self.n
+    @staticmethod
+    def of(totals: Floats, cap: float = USER_CAP) -> "Arm":
+        """From a row for each user. A heavy user counts as at most `cap` searches, at their own averages."""
+        capped = totals * np.minimum(1, cap / totals[:, :1])
+        return Arm(len(capped), capped.sum(axis=0), capped.T @ capped)
 
-    @property
-    def variance(self) -> float:
-        """Of the mean, by the delta method, since one user's searches are not independent."""
-        residuals = self.yy - 2 * self.mean * self.ny + self.mean**2 * self.nn
-        return max(residuals, 0) * self.users / (self.users - 1) / self.n**2
+    def total(self, name: str) -> float:
+        return float(self.sums[COLUMNS.index(name)])
+
+    def means(self, ratio: Ratio) -> tuple[Floats, Floats]:
+        """The ratio and its covariates, and their covariance by the delta method, as users are the unit."""
+        rows, base = (
+            [COLUMNS.index(name) for name in (ratio.numerator, *ratio.covariates)],
+            COLUMNS.index(ratio.denominator),
+        )
+        means = self.sums[rows] / self.sums[base]
+        gradient = np.eye(len(COLUMNS))[rows]
+        gradient[:, base] -= means
+        scale = self.users / max(self.users - 1, 1) / self.sums[base] ** 2
+        return means, gradient @ self.products @ gradient.T * scale
 
 
 @dataclass(frozen=True)
@@ -31,7 +60,7 @@ class Estimate:
     value: float
     error: float
 
-    def interval(self, users: int, tuned_for: float, alpha: float) -> tuple[float, float]:
+    def interval(self, users: float, tuned_for: float, alpha: float) -> tuple[float, float]:
         """An asymptotic confidence sequence, narrowest near `tuned_for` users."""
         r = (-2 * math.log(alpha) + math.log(1 - 2 * math.log(alpha))) / tuned_for
         k = users * r + 1
@@ -39,13 +68,17 @@ class Estimate:
         return self.value - margin, self.value + margin
 
 
-def difference(control: Arm, treatment: Arm) -> Estimate:
-    return Estimate(treatment.mean - control.mean, math.sqrt(control.variance + treatment.variance))
-
-
-def lift(control: Arm, treatment: Arm) -> Estimate:
-    ratio = treatment.mean / control.mean
-    return Estimate(ratio - 1, math.sqrt(treatment.variance + ratio**2 * control.variance) / control.mean)
+def difference(control: Arm, treatment: Arm, ratio: Ratio) -> Estimate:
+    """Treatment less control, with what the covariates explain taken out (CUPED)."""
+    (before, one), (after, other) = control.means(ratio), treatment.means(ratio)
+    spread, weights = one + other, np.ones(1)
+    if ratio.covariates:
+        # A covariate that does not vary is rounding noise, and the small ridge gives it no weight.
+        ridge = (1e-6 * abs(spread[0, 0]) + 1e-18) * np.eye(len(ratio.covariates))
+        weights = np.append(1, -np.linalg.solve(spread[1:, 1:] + ridge, spread[1:, 0]))
+    return Estimate(
+        float(weights @ (after - before)), math.sqrt(max(float(weights @ spread @ weights), 1e-18))
+    )
 
 
 def chance_of_split(control: int, treatment: int) -> float:

@@ -7,8 +7,8 @@ from typing import Any
 from clickloop.errors import BadInput
 from clickloop.experiments import override
 from clickloop.judgments import evaluation, labels
-from clickloop.steps import judgments, release
-from clickloop.store import days, experiments, snapshots
+from clickloop.steps import judgments, proposal, release
+from clickloop.store import days, releases, snapshots
 from clickloop.store.loop import Loop
 
 QUALITY_DEPTH = 10
@@ -31,7 +31,7 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
         snapshots.read(sql, snapshot)
         sql.db.register("labels", given)
         rows = sql.arrow("judgments/labelled").to_pandas()
-        lists = override.by_query(sql.rows("experiments/contenders", depth=override.DEPTH, query=None))
+        lists = proposal.contenders(loop, snapshot)
     if not (rows["place"].notna() & (rows["label"] > 0)).any():
         query, doc_id, _ = given.iloc[0]
         raise BadInput(
@@ -39,7 +39,7 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
             f"Labels must name the log's query texts and ids, and these are like {query!r} and {doc_id!r}."
         )
     pins = override.propose(
-        lists, release.pins(loop, experiments.champion(loop)), loop.settings.override.confidence
+        lists, release.pins(loop, releases.champion(loop)), loop.settings.override.confidence
     )
     places = {(query, pin.doc_id): at - len(own) for query, own in pins.items() for at, pin in enumerate(own)}
     pinned = [

@@ -7,8 +7,8 @@ import numpy as np
 from clickloop.errors import Refused
 from clickloop.experiments import override
 from clickloop.judgments.beta import Beta
-from clickloop.steps import judgments, release
-from clickloop.store import experiments, snapshots
+from clickloop.steps import judgments, proposal, release
+from clickloop.store import experiments, releases, snapshots
 from clickloop.store.loop import Loop
 from clickloop_client import normalize
 
@@ -51,20 +51,22 @@ def explain(loop: Loop, text: str) -> Explanation:
                 repr(row["query"]) for row in sql.rows("judgments/similar_queries", query=query)
             )
             raise Refused(f"{snapshot.id} has no judgment for {query!r}. The nearest queries are {similar}.")
-        lists = override.by_query(sql.rows("experiments/contenders", depth=override.DEPTH, query=query))
-    results, live = lists.get(query, []), release.pins(loop, experiments.champion(loop)).get(query, [])
+        lists = proposal.contenders(loop, snapshot, query)
+    results, live = lists.get(query, []), release.pins(loop, releases.champion(loop)).get(query, [])
     pins, listed = override.choose(results, live, confidence), {result.doc_id: result for result in results}
     pinned = [pin.doc_id for pin in pins]
     lows, highs = Beta.of(
         *(np.array([row[name] for row in rows]) for name in ("grade", "variance"))
     ).interval()
 
-    documents = []
+    documents, rules = [], release.rules(loop)
     for row, low, high in zip(rows, lows.tolist(), highs.tolist(), strict=True):
         del row["variance"]
         result, reason = listed.get(row["doc_id"]), "Not pinned: it is not in the engine's usual list."
         if row["segment"]:
             reason = "Pins follow the overall grade."
+        elif query in rules.queries or row["doc_id"] in rules.docs:
+            reason = "Not pinned: an editor's rule protects it."
         elif result:
             reason = override.why(result, results, pins, confidence)
         rank = result.rank if result else None

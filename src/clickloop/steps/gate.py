@@ -4,19 +4,22 @@ import logging
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 from clickloop.errors import Blocked
-from clickloop.experiments import delivery, verdict
-from clickloop.experiments.statistics import Arm
-from clickloop.experiments.verdict import Evidence, Look, Plan
+from clickloop.experiments import delivery, measuring, verdict
+from clickloop.experiments.verdict import Look, Plan
 from clickloop.steps import release, signals
-from clickloop.store import days, experiments, files, hops
-from clickloop.store.experiments import Experiment
+from clickloop.store import days, experiments, files, hops, releases
+from clickloop.store.days import Day
+from clickloop.store.experiments import AA, Experiment
 from clickloop.store.hops import Hop, Summary
 from clickloop.store.loop import Loop
 
 log = logging.getLogger(__name__)
 VERSION = 1
+EARLIER_DAYS = 28
+EXTERNAL_GRACE_DAYS = 7
 
 
 def look(loop: Loop, today: date) -> Experiment | None:
@@ -25,68 +28,96 @@ def look(loop: Loop, today: date) -> Experiment | None:
         loop.advance(today)
         if not (experiment := experiments.running(loop)):
             return None
-        signals.refresh(loop)
-        try:
-            summary = _measure(loop, experiment, today)
-        except Blocked as error:
-            over = today >= experiment.ends_on
-            _record(loop, experiment, Look("invalid" if over else None, str(error)))
-            raise
-        exposed_on = date.fromisoformat(summary["first_day"]) if summary else None
-        evidence = Evidence(
-            (today - (exposed_on or experiment.started_on)).days,
-            Arm(**summary.get("control", {})),
-            Arm(**summary.get("treatment", {})),
-            summary.get("users_in_both", 0),
-            summary.get("delivery", {}),
+        built, plan = signals.refresh(loop).days, Plan(**experiment.plan)
+        usable = [
+            day for day in days.usable(loop, today) if (experiment.started_on - day.day).days <= EARLIER_DAYS
+        ]
+        first = next((day.day for day in usable if _exposed(day, experiment)), None)
+        window = [day for day in usable if first and 0 <= (day.day - first).days < plan.max_days]
+        # The last day's signals get a day to arrive, so that a run just after midnight decides nothing early.
+        start = first or experiment.started_on
+        past = (today - start).days - plan.max_days
+        over = past > 0 or (
+            past == 0 and any((today - day.day).days == 1 and day.status == "passed" for day in built)
         )
-        seen = verdict.decide(evidence, Plan(**experiment.plan))
-        _record(loop, experiment, seen, users=evidence.users, exposed_on=exposed_on, looked_on=today)
+        try:
+            earlier = [day for day in usable if day.day < experiment.started_on]
+            summary = _measure(loop, experiment, earlier, window) if window else {}
+        except Blocked as error:
+            _record(loop, experiment, Look("invalid" if over else None, str(error)), exposed_on=first)
+            raise
+        evidence = measuring.evidence(summary, len(window), over)
+        seen, decided_by = (
+            (verdict.decide_aa if experiment.challenger == AA else verdict.decide)(evidence, plan),
+            "gate",
+        )
+        # The gate still stops a broken or harmful experiment, whoever decides on wins.
+        if plan.external and experiment.challenger != AA and seen.verdict not in ("invalid", "lose"):
+            seen, decided_by = _ask_platform(loop, experiment, seen, past >= EXTERNAL_GRACE_DAYS)
+        movers = summary.get("movers", [])
+        detail = {
+            "guardrails": {name: asdict(guardrail) for name, guardrail in seen.guardrails.items()},
+            "follow_up_share": evidence.follow_up_share,
+            "gained": [row for row in movers if row["change"] > 0],
+            "lost": [row for row in movers if row["change"] < 0],
+        }
+        share = 1.0 if window and not seen.verdict else experiment.share
+        progress = {"users": evidence.users, "exposed_on": first, "looked_on": today, "share": share}
+        _record(loop, experiment, seen, decided_by, detail=detail, **progress)
         return experiments.get(loop, experiment.id)
 
 
-def _measure(loop: Loop, experiment: Experiment, today: date) -> Summary:
-    """The checked summary of the experiment's passed days. Empty while nobody has been exposed."""
-    plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
-    exposed = [
-        day
-        for day in days.usable(loop, today)
-        if day.day >= experiment.started_on
-        and experiment.id in day.output.summary["counts"].get("exposures", {})
-    ]
-    window = [day for day in exposed if (day.day - exposed[0].day).days < plan.max_days]
-    if not window:
-        return {}
+def _exposed(day: Day, experiment: Experiment) -> bool:
+    return day.day >= experiment.started_on and experiment.id in day.output.summary["counts"].get(
+        "exposures", {}
+    )
 
+
+def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: list[Day]) -> Summary:
     def write(folder: Path) -> Summary:
         log.info("Looking at %s", experiment.id)
         with loop.sql() as sql:
-            days.read(sql, window)
-            sql.table(
-                "judgments/reactions",
-                clicks_only=False,
-                policy="uncontradicted",
-                short_dwell=plan.short_dwell,
-                long_dwell=plan.long_dwell,
+            days.read(sql, earlier + window)
+            plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
+            summary = measuring.measure(sql, "experiment", window[0].day, plan, prefix=prefix)
+            control, treatment = (
+                release.pins(loop, arm) for arm in (experiment.control, experiment.treatment)
             )
-            sql.table("experiments/exposed", prefix=prefix)
-            arms = {row.pop("arm"): row for row in sql.rows("experiments/arms", cap=verdict.USER_CAP)}
-            pins = (release.pins(loop, arm) for arm in (experiment.control, experiment.treatment))
-            wrong = delivery.misdelivered(sql.rows("experiments/pages"), *pins)
-            return sql.rows("experiments/summary")[0] | arms | {"delivery": wrong}
+            wrong = delivery.misdelivered(
+                sql.rows("experiments/pages"), control, treatment, release.rules(loop).docs
+            )
+            return summary | {"delivery": wrong, "movers": sql.rows("experiments/movers")}
 
-    fingerprint = files.digest(VERSION, [day.output.fingerprint for day in window])
+    fingerprint = files.digest(VERSION, [day.output.fingerprint for day in earlier + window])
     return hops.guard(loop, Hop.EXPERIMENT_DATA, experiment.id, fingerprint, write).summary
 
 
-def _record(loop: Loop, experiment: Experiment, seen: Look, **progress: object) -> None:
+def _ask_platform(loop: Loop, experiment: Experiment, own: Look, last_chance: bool) -> tuple[Look, str]:
+    from clickloop.experiments import external
+
+    chosen = loop.settings.experiment
+    theirs, reason = None, "experiment.verdict_url is no longer set"
+    if chosen.verdict_url:
+        token = chosen.verdict_token.get_secret_value() if chosen.verdict_token else None
+        theirs, reason = external.ask(
+            chosen.verdict_url.get_secret_value(), token, loop.settings.name, experiment.id
+        )
+    return external.combine(own, theirs, reason, last_chance=last_chance), "external" if theirs else "gate"
+
+
+def _record(
+    loop: Loop, experiment: Experiment, seen: Look, decided_by: str = "gate", **progress: Any
+) -> None:
+    figures = {name: getattr(seen, name) for name in ("verdict", "reason", "lift", "low", "high")}
     with loop.lock("release"), loop.ledger.transaction():
-        if not experiments.update(loop, experiment, **asdict(seen), **progress):
+        if not experiments.update(
+            loop, experiment, **figures, decided_by=seen.verdict and decided_by, **progress
+        ):
             return  # A person rolled it back during the look.
-        if seen.verdict:
-            champion = experiment.treatment if seen.verdict == "win" else experiment.control
-            experiments.issue(loop, champion, f"{experiment.id}: {seen.verdict}. {seen.reason}")
-        elif experiments.get(loop, experiment.id).ends_on != experiment.ends_on:
-            experiments.issue(
-                loop, experiment.control, f"{experiment.id}'s clock starts at its first exposure."
-            )
+        if not seen.verdict:
+            releases.issue(loop, f"{experiment.id} has its first exposures, or has passed its first checks.")
+            return
+        by = "the experiment platform" if decided_by == "external" else None
+        loop.ledger.record("verdict", f"{experiment.id}: {seen.verdict}. {seen.reason}", by)
+        champion = experiment.treatment if seen.verdict == "win" else experiment.control
+        releases.crown(loop, champion, f"{experiment.id}'s verdict is {seen.verdict}.", by)

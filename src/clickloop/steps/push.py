@@ -1,30 +1,31 @@
-"""Puts the next challenger before users, when the data is fresh and the labels are new."""
+"""Starts the next challenger's experiment. Every kind of challenger takes this one path."""
 
-from dataclasses import asdict
-from datetime import date, timedelta
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import date
 
 from clickloop.errors import Blocked, Waiting
-from clickloop.experiments import override, verdict
-from clickloop.steps import judgments, release, signals
-from clickloop.store import days, experiments, files, hops, snapshots, tables
-from clickloop.store.experiments import Experiment
-from clickloop.store.hops import Hop, Output, Summary
+from clickloop.experiments import forecast, measuring, override, verdict
+from clickloop.experiments.verdict import Plan
+from clickloop.steps import proposal, release, signals
+from clickloop.store import days, experiments, files, hops, releases, tables
+from clickloop.store.experiments import AA, OVERRIDE, Experiment, Queued, Ranking
 from clickloop.store.loop import Loop
 
-VERSION = 1
-FRESH_DAYS = 3
-# Labels count as new once this share of the pins that they would move is untried.
-NEW_SHARE = 0.5
+# An override that has waited this long for a person gives way to one from fresher labels.
+OFFER_DAYS = 7
 
 
 def push(loop: Loop, today: date) -> Experiment:
     """Start an experiment and publish it, or raise `Waiting` with the reason."""
     with loop.lock("writer"):
         loop.advance(today)
+        if releases.champion(loop) and not experiments.running(loop):
+            with suppress(Waiting):
+                proposal.expire(loop, proposal.fresh_snapshot(loop, today))
         champion = _open_for_challenge(loop)
         try:
-            experiment = _start(loop, today, champion)
+            experiment = _start(loop, _next(loop, champion, today), champion, today)
         except (Waiting, Blocked) as reason:
             loop.ledger.set("push_waits", str(reason))
             raise
@@ -32,126 +33,101 @@ def push(loop: Loop, today: date) -> Experiment:
     return experiment
 
 
-def _start(loop: Loop, today: date, champion: str | None) -> Experiment:
-    signals.refresh(loop)
-    _require_fresh_days(loop, today)
-    snapshot, live = judgments.judge(loop, today), release.pins(loop, champion)
-    challenger = _override(loop, snapshot, champion)
-    pins = override.read(challenger.path)
-    _require_new_labels(loop, snapshot, _moves(pins, live))
-    plan = _plan(loop, snapshot, today, override.changed_queries(pins, live))
-
-    with loop.lock("release"), loop.ledger.transaction():
-        if _open_for_challenge(loop) != champion:
-            raise Waiting("The champion changed while the challenger was built.")
-        number = loop.ledger.next_number("e")
-        values = {
-            "id": f"e{number}",
-            "number": number,
-            "challenger": "override",
-            "snapshot": snapshot.id,
-            "treatment": challenger.id,
-            "control": champion,
-            # Fresh for each experiment, yet the same when the same history is replayed.
-            "salt": files.digest(loop.settings.name, number, today, pins)[:12],
-            "plan": asdict(plan),
-            "started_on": today,
-            "reason": verdict.decide(verdict.Evidence(days=0), plan).reason,
-        }
-        loop.ledger.run(tables.experiments.insert().values(**values, running=True, users=0))
-        loop.ledger.set("push_waits", False)
-        experiments.issue(loop, champion, f"e{number} starts, with the labels of {snapshot.id}.")
-    return experiments.get(loop, f"e{number}")
-
-
-def _open_for_challenge(loop: Loop) -> str | None:
+def _open_for_challenge(loop: Loop) -> Ranking:
     if reason := experiments.why_no_push(loop):
         raise Waiting(reason)
-    return experiments.champion(loop)
+    return releases.champion(loop)
 
 
-def _require_fresh_days(loop: Loop, today: date) -> None:
-    first = next((day.day for day in days.built(loop) if day.searches), today)
-    span = min(loop.settings.judgments.window_days, (today - first).days)
-    ages = [(today - day.day).days for day in days.usable(loop, today)]
-    if not ages:
-        judgments.judge(loop, today)  # Raises with the cause.
-    if 1 not in ages:
-        raise Waiting(
-            f"A push needs yesterday, {today - timedelta(1)}, to have passed. "
-            f"The newest passed day is {today - timedelta(min(ages))}."
+def _next(loop: Loop, champion: Ranking, today: date) -> Queued:
+    entry = next(iter(experiments.queued(loop)), None)
+    if not entry or entry.challenger == OVERRIDE:
+        snapshot = proposal.fresh_snapshot(loop, today)
+        offered = (
+            entry and entry.against == champion and (today - (entry.queued_on or today)).days < OFFER_DAYS
         )
-    if len(ages) < FRESH_DAYS:
-        raise Waiting(f"A push needs {FRESH_DAYS} passed days, and there are {len(ages)}.")
-    if (passed := sum(age <= span for age in ages)) < span / 2:
-        raise Waiting(f"A push needs half of the last {span} days to have passed, and {passed} have.")
+        if not entry or not offered or not loop.settings.experiment.approval:
+            if entry:
+                experiments.dequeue(loop, entry)
+            experiments.enqueue(loop, entry := proposal.propose(loop, snapshot, champion, today))
+    if entry.approved is None:
+        raise Waiting(
+            f"{describe(loop, entry)} It waits for `clickloop approve {entry.output}`, or `reject`."
+        )
+    if not entry.approved:
+        raise Waiting(
+            f"{entry.output} was rejected. A fresh override is offered {OFFER_DAYS} days after it was."
+        )
+    return entry
 
 
-def _override(loop: Loop, snapshot: Output, champion: str | None) -> Output:
-    confidence = loop.settings.override.confidence
-    fingerprint = files.digest(VERSION, snapshot.id, champion, confidence)
-    unchanged = Waiting(
-        f"The labels of {snapshot.id} support no change to what users see, so there is nothing to test, "
-        "and training waits. More traffic may change that."
+def describe(loop: Loop, entry: Queued) -> str:
+    summary = hops.get(loop, str(entry.output)).summary
+    return (
+        f"The override {entry.output}, from {entry.snapshot}, "
+        f"would change {summary['changed_queries']:,} queries."
     )
-    if loop.ledger.get("nothing_to_push") == fingerprint:
-        raise unchanged
-
-    def write(folder: Path) -> Summary:
-        with loop.sql() as sql:
-            snapshots.read(sql, snapshot)
-            rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=None)
-        summary = override.write(rows, release.pins(loop, champion), confidence, folder)
-        if not summary["changed_queries"]:
-            loop.ledger.set("nothing_to_push", fingerprint)
-            raise unchanged
-        return summary | {"confidence": confidence}
-
-    return hops.guard(loop, Hop.OVERRIDE, snapshot.id, fingerprint, write)
 
 
-def _moves(pins: override.Pins, live: override.Pins) -> set[tuple[str, str]]:
-    """The (query, document) pairs whose pins a challenger adds, shifts or removes."""
+def _start(loop: Loop, entry: Queued, champion: Ranking, today: date) -> Experiment:
+    treatment = champion | ({entry.challenger: entry.output} if entry.output else {})
+    share = 1.0 if entry.challenger == AA else loop.settings.experiment.first_share
+    plan, expected = _plan(loop, entry, champion, treatment, share, today)
+    with loop.lock("release"), loop.ledger.transaction():
+        if _open_for_challenge(loop) != champion or entry not in experiments.queued(loop):
+            raise Waiting("A person changed the champion or the queue while the challenger was built.")
+        number = loop.ledger.next_number("e")
+        experiment = Experiment(
+            id=f"e{number}",
+            number=number,
+            challenger=entry.challenger,
+            snapshot=entry.snapshot,
+            treatment=treatment,
+            control=champion,
+            # Fresh for each experiment, yet the same when the same history is replayed.
+            salt=files.digest(loop.settings.name, number, today, release.pins(loop, treatment))[:12],
+            plan=asdict(plan),
+            forecast=asdict(expected) if expected else None,
+            started_on=today,
+            share=share,
+            reason=verdict.decide(verdict.Evidence(), plan).reason,
+        )
+        loop.ledger.run(tables.experiments.insert().values(vars(experiment)))
+        experiments.dequeue(loop, entry)
+        loop.ledger.set("push_waits", False)
+        releases.issue(loop, f"{experiment.id} starts, testing {entry.output or 'A/A'}.")
+    return experiment
 
-    def places(ranking: override.Pins) -> set[tuple[str, int, str]]:
-        return {(query, place, doc) for query, docs in ranking.items() for place, doc in enumerate(docs)}
 
-    return {(query, doc) for query, _, doc in places(pins) ^ places(live)}
-
-
-def _require_new_labels(loop: Loop, snapshot: Output, moves: set[tuple[str, str]]) -> None:
-    """Tomorrow's labels are nearly today's. Retests would hurt users again, and in time win by chance."""
-    tried: set[tuple[str, str]] = set()
-    for past in reversed(
-        experiments.history(loop, tables.experiments.c.number > (loop.ledger.get("retest_through") or 0))
-    ):
-        if past.verdict == "win":
-            break
-        if hops.get(loop, past.snapshot).summary["settings"] == snapshot.summary["settings"]:
-            tried |= _moves(release.pins(loop, past.treatment), release.pins(loop, past.control))
-            if len(moves - tried) < NEW_SHARE * len(moves):
-                raise Waiting(
-                    f"The labels are much the same as those of {past.id}, whose verdict was {past.verdict}. "
-                    "They wait until they or the settings change. If the cause is fixed, "
-                    "run `clickloop resume`."
-                )
-
-
-def _plan(loop: Loop, snapshot: Output, today: date, changed: list[str]) -> verdict.Plan:
+def _plan(
+    loop: Loop, entry: Queued, control: Ranking, treatment: Ranking, share: float, today: date
+) -> tuple[Plan, forecast.Forecast | None]:
     import pyarrow as pa
 
-    window = [day for day in days.usable(loop, today) if str(day.day) in snapshot.summary["days"]]
+    chosen, clicks = loop.settings.experiment, loop.settings.judgments
+    plan = Plan(
+        *(chosen.min_days, chosen.max_days, chosen.alpha, 2 * verdict.MIN_USERS),
+        *(clicks.short_dwell_seconds, clicks.long_dwell_seconds),
+        margin=chosen.guardrail_margin,
+        external=bool(chosen.verdict_url),
+    )
+    signals.refresh(loop)
+    if not (window := days.usable(loop, today)[-clicks.window_days :]):
+        return plan, None
+    before, after = release.pins(loop, control), release.pins(loop, treatment)
     with loop.sql() as sql:
         days.read(sql, window)
-        sql.register("changed", pa.table({"query": changed}))
-        users = sql.rows("experiments/audience")[0]["users"]
-    chosen, clicks = loop.settings.experiment, loop.settings.judgments
-    tuned_for = max(round(users / len(window) * chosen.max_days / 2), 2 * verdict.MIN_USERS)
-    return verdict.Plan(
-        chosen.min_days,
-        chosen.max_days,
-        chosen.alpha,
-        tuned_for,
-        clicks.short_dwell_seconds,
-        clicks.long_dwell_seconds,
-    )
+        sql.register(
+            "changed", pa.table({"query": pa.array(override.changed_queries(before, after), pa.string())})
+        )
+        summary = measuring.measure(sql, "audience", window[0].day, plan, everyone=entry.challenger == AA)
+        queries = sql.rows("experiments/audience/queries")
+    daily_users = queries[0]["user_days"] / len(window) if queries else 0
+    audience = forecast.Audience(measuring.evidence(summary).control, len(window), daily_users)
+    plan = replace(plan, tuned_for=audience.tuned_for(plan.max_days))
+    if not entry.snapshot:
+        return plan, None
+    snapshot, searches = hops.get(loop, entry.snapshot), {row["query"]: row["searches"] for row in queries}
+    model = snapshot.summary.get("parameters") or {}
+    lift = forecast.expected_lift(proposal.contenders(loop, snapshot), searches, before, after, model)
+    return plan, forecast.forecast(audience, lift, plan, share)

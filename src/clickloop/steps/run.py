@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import date
 
 from clickloop.errors import ClickloopError, Waiting
-from clickloop.steps import gate, judgments, push, release, signals, sources, training
+from clickloop.steps import gate, holdback, judgments, push, release, signals, sources, training
 from clickloop.store.loop import Loop
 
 
@@ -15,6 +15,7 @@ def run(loop: Loop, today: date) -> list[ClickloopError]:
         lambda: signals.refresh(loop),
         lambda: judgments.share(loop, judgments.judge(loop, today)),
         lambda: gate.look(loop, today),
+        lambda: holdback.watch(loop, today),
         lambda: release.publish(loop),
         lambda: training.due(loop) and training.train(loop),
         lambda: push.push(loop, today),

@@ -7,9 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 
 from clickloop.steps import training
-from clickloop.store import days, experiments, hops, tables
-from clickloop.store.experiments import Experiment, Release
+from clickloop.store import days, experiments, hops, releases, tables
+from clickloop.store.experiments import Experiment, Queued
 from clickloop.store.loop import Loop
+from clickloop.store.releases import Release
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,10 @@ class Status:
     days: list[days.Day]
     experiments: list[Experiment]
     models: list[hops.Output]
+    queue: list[Queued]
+    holdback: dict[str, Any] | None
     paused: bool
+    off: bool
     waiting_for: list[str]
 
     def to_json(self) -> dict[str, Any]:
@@ -39,23 +43,39 @@ class Status:
             "models": [
                 {"id": m.id, "snapshot": m.summary["snapshot"], "experiment": m.key} for m in self.models
             ],
+            "queue": [
+                {"challenger": q.challenger, "id": q.output, "approved": q.approved} for q in self.queue
+            ],
+            "holdback": self.holdback,
             "paused": self.paused,
+            "off": self.off,
             "waiting_for": self.waiting_for,
         }
 
 
 def status(loop: Loop) -> Status:
-    releases = [Release(**row) for row in loop.ledger.rows(sa.select(tables.releases).order_by("number"))]
+    issued = releases.history(loop)
     return Status(
         name=loop.settings.name,
         today=loop.today(),
-        release=str(loop.release_path) if releases else None,
-        releases=releases,
+        release=str(loop.release_path) if issued else None,
+        releases=issued,
         days=days.built(loop),
         experiments=experiments.history(loop),
         models=training.models(loop),
+        queue=experiments.queued(loop),
+        holdback=loop.ledger.get("holdback") or None,
+        off=bool(loop.ledger.get("off")),
         paused=bool(loop.ledger.get("paused")),
         waiting_for=[reason for reason in (_gate_waits_for(loop), training.waits_for(loop)) if reason],
+    )
+
+
+def history(loop: Loop) -> list[dict[str, Any]]:
+    """Who or what made each change, and when, oldest first."""
+    events = tables.events
+    return loop.ledger.rows(
+        sa.select(events.c.at, events.c.actor, events.c.action, events.c.detail).order_by(events.c.seq)
     )
 
 
@@ -68,8 +88,20 @@ def _gate_waits_for(loop: Loop) -> str:
 
 
 def _experiment(experiment: Experiment) -> dict[str, Any]:
-    shown = ("id", "challenger", "snapshot", "verdict", "reason", "lift", "users")
+    shown = (
+        "id",
+        "challenger",
+        "snapshot",
+        "verdict",
+        "reason",
+        "decided_by",
+        "lift",
+        "users",
+        "share",
+        "forecast",
+    )
     return {name: getattr(experiment, name) for name in shown} | {
         "interval": None if experiment.lift is None else [experiment.low, experiment.high],
         "started_on": str(experiment.started_on),
+        **(experiment.detail or {}),
     }

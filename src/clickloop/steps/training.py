@@ -87,7 +87,7 @@ def _training_set(loop: Loop, win: experiments.Experiment, table: Path) -> Outpu
 
         with loop.sql() as sql:
             known = features.by_key(features.read(sql, table, loop.scratch), table)
-            snapshots.read(sql, hops.get(loop, win.snapshot))
+            snapshots.read(sql, hops.get(loop, str(win.snapshot)))
             labels = sql.arrow("training/labels").to_pandas()
         rows = training_set.build(labels, known)
         rows.to_parquet(folder / "rows.parquet")

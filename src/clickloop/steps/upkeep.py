@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from clickloop.errors import BadInput, Blocked, Waiting
 from clickloop.steps import judgments, signals
-from clickloop.store import days, experiments, files, hops, parts, tables
+from clickloop.store import days, experiments, files, hops, parts, releases, tables
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
 
@@ -112,8 +112,12 @@ def _remove_unreferenced(loop: Loop) -> list[int]:
 
 
 def _outdated(loop: Loop) -> list[hops.Output]:
-    """Days that were rebuilt, and snapshots and overrides that no experiment used."""
+    """Days and looks that were redone, and snapshots and overrides that no experiment used."""
     needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()} | {loop.ledger.get("shared")}
-    needed |= {output for past in experiments.history(loop) for output in (past.snapshot, past.treatment)}
-    prunable = tables.outputs.c.hop.in_([Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE])
+    for past in experiments.history(loop):
+        needed |= {past.snapshot, *past.treatment.values()}
+    needed |= {output for release in releases.history(loop) for output in release.champion.values()}
+    needed |= {output for entry in experiments.queued(loop) for output in (entry.output, entry.snapshot)}
+    needed |= {output.id for output in hops.latest(loop, Hop.EXPERIMENT_DATA).values()}
+    prunable = tables.outputs.c.hop.in_([Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE, Hop.EXPERIMENT_DATA])
     return [output for output in hops.select(loop, prunable) if output.id not in needed]

@@ -1,4 +1,4 @@
-"""Experiments and releases, as the ledger holds them."""
+"""Experiments and their queue, as the ledger holds them."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,44 +9,52 @@ import sqlalchemy as sa
 from clickloop.store import tables
 from clickloop.store.loop import Loop
 
+# For each kind of challenger, the output in use. With none, users get the engine's order.
+Ranking = dict[str, str]
+OVERRIDE, AA = "override", "aa"
+
+
+@dataclass(frozen=True)
+class Queued:
+    """`against` is the champion that it was made for. `approved` is None until a person says."""
+
+    challenger: str
+    output: str | None = None
+    snapshot: str | None = None
+    against: Ranking | None = None
+    queued_on: date | None = None
+    approved: bool | None = None
+
 
 @dataclass(frozen=True)
 class Experiment:
-    """`treatment` and `control` name outputs. With no control, that arm gets the engine's order."""
-
     id: str
     number: int
     challenger: str
-    snapshot: str
-    treatment: str
-    control: str | None
+    snapshot: str | None
+    treatment: Ranking
+    control: Ranking
     salt: str
     plan: dict[str, Any]
+    forecast: dict[str, Any] | None
     started_on: date
-    exposed_on: date | None
-    looked_on: date | None
-    running: bool | None
-    verdict: str | None
+    share: float
     reason: str
-    lift: float | None
-    low: float | None
-    high: float | None
-    users: int
+    exposed_on: date | None = None
+    looked_on: date | None = None
+    running: bool | None = True
+    verdict: str | None = None
+    decided_by: str | None = None
+    lift: float | None = None
+    low: float | None = None
+    high: float | None = None
+    users: int = 0
+    detail: dict[str, Any] | None = None
 
     @property
     def ends_on(self) -> date:
         """The first day that is no longer part of it. The clock starts at the first exposure."""
         return (self.exposed_on or self.started_on) + timedelta(self.plan["max_days"])
-
-
-@dataclass(frozen=True)
-class Release:
-    id: str
-    number: int
-    champion: str | None
-    experiment: str | None
-    ends_on: date | None
-    reason: str
 
 
 def history(loop: Loop, *conditions: sa.ColumnElement[bool]) -> list[Experiment]:
@@ -77,30 +85,23 @@ def update(loop: Loop, experiment: Experiment, **values: Any) -> bool:
     )
 
 
-def release(loop: Loop, release_id: str | None = None) -> Release | None:
-    """The newest release, unless one is named."""
-    table = tables.releases
-    query = sa.select(table).where(*([table.c.id == release_id] if release_id else []))
-    return next(
-        (Release(**row) for row in loop.ledger.rows(query.order_by(table.c.number.desc()).limit(1))), None
-    )
+def queued(loop: Loop) -> list[Queued]:
+    """In the order of their turns. An override goes last, since tomorrow brings another."""
+    order = (tables.queue.c.challenger == OVERRIDE, tables.queue.c.challenger)
+    return [Queued(**row) for row in loop.ledger.rows(sa.select(tables.queue).order_by(*order))]
 
 
-def champion(loop: Loop) -> str | None:
-    return current.champion if (current := release(loop)) else None
+def enqueue(loop: Loop, entry: Queued) -> None:
+    """In place of any of its kind."""
+    loop.ledger.put(tables.queue, **vars(entry))
 
 
-def issue(loop: Loop, champion: str | None, reason: str) -> None:
-    """Record the next release: this champion, and whichever experiment is running."""
-    number, experiment = loop.ledger.next_number("r"), running(loop)
-    testing, ends_on = (experiment.id, experiment.ends_on) if experiment else (None, None)
-    new = Release(f"r{number}", number, champion, testing, ends_on, reason)
-    loop.ledger.run(tables.releases.insert().values(vars(new)))
-    loop.ledger.record("release", f"{new.id}: {reason}")
+def dequeue(loop: Loop, entry: Queued) -> None:
+    loop.ledger.run(tables.queue.delete().where(tables.queue.c.challenger == entry.challenger))
 
 
 def why_no_push(loop: Loop) -> str | None:
     if experiment := running(loop):
         return f"{experiment.id} is running. {experiment.reason}"
     paused = loop.ledger.get("paused")
-    return f"{paused} Run `clickloop resume` to allow pushes." if paused else None
+    return f"{paused} Run `clickloop resume` to go on." if paused else None

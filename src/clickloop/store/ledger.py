@@ -141,8 +141,8 @@ class Ledger:
             self.set(f"count:{prefix}", number)
         return number
 
-    def record(self, action: str, detail: str) -> None:
-        self.run(tables.events.insert().values(at=now(), actor=actor(), action=action, detail=detail))
+    def record(self, action: str, detail: str, by: str | None = None) -> None:
+        self.run(tables.events.insert().values(at=now(), actor=by or actor(), action=action, detail=detail))
 
 
 def now() -> datetime:

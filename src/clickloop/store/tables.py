@@ -80,38 +80,57 @@ judgments = sa.Table(
     *(sa.Column(name, sa.Double) for name in ("grade", "variance", "weight", "clicks", "examines")),
 )
 
+# Challengers that wait for their turn, or for a person.
+queue = sa.Table(
+    "queue",
+    metadata,
+    sa.Column("challenger", sa.Text, primary_key=True),
+    sa.Column("output", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("snapshot", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("against", sa.JSON),
+    sa.Column("queued_on", sa.Date),
+    sa.Column("approved", sa.Boolean),
+)
+
+# `control`, `treatment` and `champion` are rankings: for each kind of challenger, the output in use.
 experiments = sa.Table(
     "experiments",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("challenger", sa.Text, nullable=False),
-    sa.Column("snapshot", sa.Text, sa.ForeignKey("outputs.id"), nullable=False),
-    sa.Column("treatment", sa.Text, sa.ForeignKey("outputs.id"), nullable=False),
-    sa.Column("control", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("snapshot", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("treatment", sa.JSON, nullable=False),
+    sa.Column("control", sa.JSON, nullable=False),
     sa.Column("salt", sa.Text, nullable=False),
     sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("forecast", sa.JSON),
     sa.Column("started_on", sa.Date, nullable=False),
     sa.Column("exposed_on", sa.Date),
     sa.Column("looked_on", sa.Date),
+    sa.Column("share", sa.Double, nullable=False),
     # True or null, and unique: the database itself allows one running experiment.
     sa.Column("running", sa.Boolean, unique=True),
     sa.Column("verdict", sa.Text),
+    sa.Column("decided_by", sa.Text),
     sa.Column("reason", sa.Text, nullable=False),
-    sa.Column("lift", sa.Float),
-    sa.Column("low", sa.Float),
-    sa.Column("high", sa.Float),
+    sa.Column("lift", sa.Double),
+    sa.Column("low", sa.Double),
+    sa.Column("high", sa.Double),
     sa.Column("users", sa.Integer, nullable=False),
+    sa.Column("detail", sa.JSON),
     sa.CheckConstraint("coalesce(running, false) = (verdict is null)", name="runs_until_its_verdict"),
+    sa.CheckConstraint("verdict <> 'win' or snapshot is not null", name="a_win_has_labels"),
 )
 
+# `terms` hold all else that the document says, so that it can be rendered from the ledger alone.
 releases = sa.Table(
     "releases",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, nullable=False),
-    sa.Column("champion", sa.Text, sa.ForeignKey("outputs.id")),
+    sa.Column("champion", sa.JSON, nullable=False),
     sa.Column("experiment", sa.Text, sa.ForeignKey("experiments.id")),
-    sa.Column("ends_on", sa.Date),
+    sa.Column("terms", sa.JSON, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
 )

@@ -1,0 +1,39 @@
+-- One row per arm and user: their totals, with what the metric was for those queries and that user before the start.
+-- Earlier values cannot have been affected by the arms, and thin ones are drawn toward the average.
+with earlier as (
+    select user_id, query, metric from outcomes where day < $since
+),
+overall as (
+    select coalesce(avg(metric), 0) as level from earlier
+),
+by_query as (
+    select query, (sum(metric) + 5 * min(level)) / (count(*) + 5) as usual
+    from earlier cross join overall
+    group by query
+),
+by_user as (
+    select user_id, sum(metric - usual) / (count(*) + 5) as usual
+    from earlier
+    join by_query using (query)
+    where user_id in (select user_id from exposed)
+    group by user_id
+)
+select
+    arm,
+    cast(sum(weight) as double) as searches,
+    sum(weight * metric) as metric,
+    sum(weight * coalesce(by_query.usual, level)) as usual_for_query,
+    sum(weight * coalesce(by_user.usual, 0)) as usual_for_user,
+    cast(sum(case when metric = 0 then weight else 0 end) as double) as abandoned,
+    cast(sum(weight * purchases) as double) as purchases,
+    sum(weight * revenue) as revenue,
+    cast(sum(weight * clicks) as double) as clicks,
+    cast(sum(weight * negatives) as double) as negatives,
+    cast(sum(weight * followed_up) as double) as followed_up
+from exposed
+cross join overall
+left join by_query using (query)
+left join by_user using (user_id)
+where user_id is not null
+group by arm, user_id
+order by arm, user_id

@@ -1,0 +1,84 @@
+"""What a person can do to the loop. Each step waits only for the short publishing lock."""
+
+from dataclasses import replace
+
+from clickloop.errors import BadInput, Refused
+from clickloop.steps import release
+from clickloop.store import experiments, releases
+from clickloop.store.experiments import AA, Queued, Ranking
+from clickloop.store.ledger import actor
+from clickloop.store.loop import Loop
+
+
+def rollback(loop: Loop, to: str | None = None) -> None:
+    """End the running experiment and pause pushes. With `to`, also restore that release's champion."""
+    with loop.lock("release"), loop.ledger.transaction():
+        champions = {None: releases.champion(loop)} | {one.id: one.champion for one in releases.history(loop)}
+        if to not in champions:
+            raise BadInput(f"There is no release {to}. `clickloop status` lists them.")
+        stop(loop, f"Rolled back by {actor()}.", champions[to])
+    release.publish(loop)
+
+
+def off(loop: Loop) -> None:
+    """Give everyone the engine's order, and keep the champion for `resume`."""
+    with loop.lock("release"), loop.ledger.transaction():
+        loop.ledger.set("off", True)
+        stop(loop, f"Switched off by {actor()}.", releases.champion(loop))
+    release.publish(loop)
+
+
+def stop(loop: Loop, reason: str, champion: Ranking, by: str | None = None) -> None:
+    """Call this under the `release` lock, in a transaction."""
+    if running := experiments.running(loop):
+        experiments.update(loop, running, verdict="inconclusive", reason=reason, decided_by=by or actor())
+        loop.ledger.record("verdict", f"{running.id}: inconclusive. {reason}", by)
+    releases.crown(loop, champion, reason, by)
+    pause(loop, reason, by)
+
+
+def pause(loop: Loop, reason: str | None = None, by: str | None = None) -> None:
+    """Stop new pushes. A running experiment goes on."""
+    with loop.lock("release"), loop.ledger.transaction():
+        if not loop.ledger.get("paused"):
+            loop.ledger.set("paused", reason or f"Paused by {actor()}.")
+            loop.ledger.record("pause", reason or "", by)
+
+
+def resume(loop: Loop, *, retest: bool = False) -> None:
+    """A person says that the cause is fixed. Labels that were fairly tested come back only with `retest`."""
+    with loop.lock("release"), loop.ledger.transaction():
+        unfair = [
+            past.id
+            for past in experiments.history(loop)
+            if past.verdict
+            and (retest or past.verdict == "invalid" or past.decided_by not in ("gate", "external"))
+        ]
+        state = {"may_retest": sorted({*unfair, *(loop.ledger.get("may_retest") or [])})}
+        for key, value in (state | dict.fromkeys(("paused", "off", "push_waits"), False)).items():
+            loop.ledger.set(key, value)
+        loop.ledger.record("resume", "Labels that did not win may be tested again." * retest)
+        releases.issue(loop, f"Resumed by {actor()}.")
+    release.publish(loop)
+
+
+def queue_aa(loop: Loop) -> None:
+    with loop.lock("release"), loop.ledger.transaction():
+        experiments.enqueue(loop, Queued(AA, approved=True))
+        loop.ledger.set("push_waits", "An A/A run is queued. The next run will start it.")
+        loop.ledger.record("queue", "An A/A run.")
+
+
+def awaiting_review(loop: Loop) -> Queued | None:
+    return next((entry for entry in experiments.queued(loop) if entry.approved is None), None)
+
+
+def review(loop: Loop, output: str, *, approved: bool, by: str | None = None) -> None:
+    """The answer is for this very challenger, so that a late one cannot approve its successor."""
+    with loop.lock("release"), loop.ledger.transaction():
+        entry = next((entry for entry in experiments.queued(loop) if entry.output == output), None)
+        if not entry:
+            raise Refused(f"{output} is not waiting for approval. `clickloop status` says what is.")
+        experiments.enqueue(loop, replace(entry, approved=approved))
+        loop.ledger.set("push_waits", False)
+        loop.ledger.record("approve" if approved else "reject", output, by)

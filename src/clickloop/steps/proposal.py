@@ -1,0 +1,150 @@
+"""Makes overrides from the newest labels: the next challenger, and the champion less its expired pins."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+
+from clickloop.errors import Waiting
+from clickloop.experiments import override
+from clickloop.experiments.override import Pin, Pins, Result
+from clickloop.steps import judgments, release, signals
+from clickloop.store import days, experiments, files, hops, releases, snapshots
+from clickloop.store.experiments import OVERRIDE, Queued, Ranking
+from clickloop.store.hops import Hop, Output, Summary
+from clickloop.store.loop import Loop
+
+VERSION = 1
+FRESH_DAYS = 3
+# Labels count as new once this share of the pins that they would move is untried.
+NEW_SHARE = 0.5
+
+Lists = dict[str, list[Result]]
+
+
+def fresh_snapshot(loop: Loop, today: date) -> Output:
+    """Only fresh, checked data changes what users see."""
+    first = next((day.day for day in signals.refresh(loop).days if day.searches), today)
+    span = min(loop.settings.judgments.window_days, (today - first).days)
+    ages = [(today - day.day).days for day in days.usable(loop, today)]
+    snapshot = judgments.judge(loop, today)
+    if 1 not in ages:
+        raise Waiting(
+            f"A push needs yesterday, {today - timedelta(1)}, to have passed. "
+            f"The newest passed day is {today - timedelta(min(ages))}."
+        )
+    if len(ages) < FRESH_DAYS:
+        raise Waiting(f"A push needs {FRESH_DAYS} passed days, and there are {len(ages)}.")
+    if (passed := sum(age <= span for age in ages)) < span / 2:
+        raise Waiting(f"A push needs half of the last {span} days to have passed, and {passed} have.")
+    return snapshot
+
+
+def contenders(loop: Loop, snapshot: Output, query: str | None = None) -> Lists:
+    with loop.sql() as sql:
+        snapshots.read(sql, snapshot)
+        rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=query)
+    return override.by_query(rows, release.rules(loop))
+
+
+def propose(loop: Loop, snapshot: Output, champion: Ranking, today: date) -> Queued:
+    """The override that these labels support, or `Waiting` if it is not worth testing."""
+    live, confidence = release.pins(loop, champion), loop.settings.override.confidence
+    made = _override(
+        loop, "challenger", snapshot, champion, lambda lists: override.propose(lists, live, confidence)
+    )
+    if not made:
+        raise Waiting(
+            f"The labels of {snapshot.id} support no change to what users see, so there is nothing to test, "
+            "and training waits. More traffic may change that."
+        )
+    _require_new_labels(loop, made, _moves(override.read(made.path), live))
+    approved = None if loop.settings.experiment.approval else True
+    return Queued(OVERRIDE, made.id, snapshot.id, champion, today, approved)
+
+
+def expire(loop: Loop, snapshot: Output) -> None:
+    """Drop the champion's pins that no click in the window renews. They have no traffic to test with."""
+    if OVERRIDE not in (champion := releases.champion(loop)):
+        return
+
+    def renewed(lists: Lists) -> dict[str, list[Pin]]:
+        live = override.reasons(hops.get(loop, champion[OVERRIDE]).path)
+        return {
+            query: kept
+            for query in live.keys() & lists.keys()
+            if (kept := override.renew(live[query], lists[query]))
+        }
+
+    if made := _override(
+        loop, "renewal", snapshot, champion, lambda lists: dict(sorted(renewed(lists).items()))
+    ):
+        with loop.lock("release"), loop.ledger.transaction():
+            if releases.champion(loop) == champion and not experiments.running(loop):
+                reason = (
+                    f"Pins of {made.summary['changed_queries']} queries expired for want of fresh evidence."
+                )
+                releases.issue(loop, reason, champion | {OVERRIDE: made.id})
+        release.publish(loop)
+
+
+def _override(
+    loop: Loop,
+    purpose: str,
+    snapshot: Output,
+    champion: Ranking,
+    choose: Callable[[Lists], dict[str, list[Pin]]],
+) -> Output | None:
+    """None if it would change nothing."""
+    settings = {
+        "judgments": snapshot.summary["settings"],
+        "override": loop.settings.override.model_dump(mode="json"),
+    }
+    fingerprint = files.digest(VERSION, purpose, snapshot.id, champion, settings)
+    if loop.ledger.get(f"unchanged:{purpose}") == fingerprint:
+        return None
+
+    def write(folder: Path) -> Summary:
+        lists = contenders(loop, snapshot)
+        summary = override.write(choose(lists), lists, release.pins(loop, champion), folder)
+        if not summary["changed_queries"]:
+            raise Waiting
+        return summary | {"settings": settings}
+
+    try:
+        return hops.guard(loop, Hop.OVERRIDE, snapshot.id, fingerprint, write)
+    except Waiting:
+        loop.ledger.set(f"unchanged:{purpose}", fingerprint)
+        return None
+
+
+def _moves(pins: Pins, live: Pins) -> set[tuple[str, str]]:
+    """The (query, document) pairs whose pins a challenger adds, shifts or removes."""
+
+    def places(ranking: Pins) -> set[tuple[str, int, str]]:
+        return {(query, place, doc) for query, docs in ranking.items() for place, doc in enumerate(docs)}
+
+    return {(query, doc) for query, _, doc in places(pins) ^ places(live)}
+
+
+def _require_new_labels(loop: Loop, made: Output, moves: set[tuple[str, str]]) -> None:
+    """Tomorrow's labels are nearly today's. Retests would hurt users again, and in time win by chance.
+
+    A query that repeats any tried move counts as tried, since new evidence keeps adding pins beside old ones.
+    """
+    tried: set[str] = set()
+    allowed = loop.ledger.get("may_retest") or []
+    for past in reversed(experiments.history(loop)):
+        if past.challenger != OVERRIDE or past.verdict == "win" or past.id in allowed:
+            continue
+        longer = past.verdict == "inconclusive" and past.plan["max_days"] < loop.settings.experiment.max_days
+        if longer or hops.get(loop, past.treatment[OVERRIDE]).summary["settings"] != made.summary["settings"]:
+            continue
+        old = _moves(release.pins(loop, past.treatment), release.pins(loop, past.control))
+        tried |= {query for query, _ in old & moves}
+        if sum(query not in tried for query, _ in moves) < NEW_SHARE * len(moves):
+            fair = past.verdict != "invalid" and past.decided_by in ("gate", "external")
+            raise Waiting(
+                f"The labels are much the same as those of {past.id}, whose verdict was {past.verdict}. "
+                "They wait until they or the settings change. "
+                f"If the cause is fixed, run `clickloop resume{' --retest' * fair}`."
+            )
