@@ -1,0 +1,4 @@
+-- One row per search, those of bots included.
+select day, query_id, user_id, query, results, explore, false as bot from searches
+union all
+select day, query_id, user_id, query, results, null, true from rejected_searches where reason = 'bot'

@@ -1,0 +1,1 @@
+"""Measures a log and its judgments, and names the symptoms that they show."""

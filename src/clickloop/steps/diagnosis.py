@@ -1,0 +1,112 @@
+"""Diagnoses what is stored, blocked days included. It records no snapshot, and no suite stands in its way."""
+
+import logging
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pyarrow as pa
+
+from clickloop.diagnosis import catalog, coverage, log, symptoms, window
+from clickloop.diagnosis.facts import Facts
+from clickloop.diagnosis.report import Diagnosis
+from clickloop.errors import BadInput, Waiting
+from clickloop.judgments import snapshot
+from clickloop.signals import kinds
+from clickloop.steps import signals
+from clickloop.store import days, experiments, parts, releases
+from clickloop.store.days import Day
+from clickloop.store.loop import Loop, real_today
+from clickloop.store.sql import Sql, text
+from clickloop.training import features
+
+progress = logging.getLogger(__name__)
+NO_JUDGMENTS = "No judgment can be made: that takes searches with lists, and clicks or feedback on them."
+
+
+def diagnose(loop: Loop) -> Diagnosis:
+    """Capture is measured on every stored signal, and judgments on the newest window."""
+    chosen = loop.settings.judgments
+    with loop.lock("writer"):
+        account = signals.refresh(loop)
+        if not account.read:
+            raise Waiting("No signals are stored yet. Run `clickloop ingest FILE`, then diagnose.")
+        progress.info("Diagnosing %s signals", f"{account.read:,}")
+        recent = _newest_window(loop, list(account.days))
+        dates = tuple(day.day for day in recent)
+        # Each part has its own connection, so that its tables are freed before the next begins.
+        with loop.sql() as sql:
+            _read_log(loop, sql, list(account.days))
+            logged = log.measure(sql, max(dates, default=None))
+        with loop.sql() as sql:
+            table = _features(loop, sql)
+            listed = catalog.read(
+                sql, chosen.catalog, None if isinstance(table, str) else table, loop.scratch
+            )
+            _read_days(sql, recent)
+            seen = window.measure(sql, listed, chosen)
+            covered = table if isinstance(table, str) else coverage.measure(sql, table)
+        facts = Facts(
+            settings=chosen,
+            signals=account.read,
+            set_aside=account.set_aside,
+            days=account.days,
+            window_days=dates,
+            log=logged,
+            window=seen,
+            grades=(_grades(loop, recent, listed) if seen.searches else None) or NO_JUDGMENTS,
+            coverage=covered,
+            experiments=tuple(experiments.history(loop)),
+            champion=releases.champion(loop),
+        )
+    return Diagnosis(facts, symptoms.check(facts))
+
+
+def _newest_window(loop: Loop, built: list[Day]) -> list[Day]:
+    """A clock that runs years ahead does not move the window, unless the whole log is ahead."""
+    searched = [day for day in built if day.searches]
+    searched = [day for day in searched if day.day <= max(real_today(), loop.today() or date.min)] or searched
+    return [
+        day for day in searched if (searched[-1].day - day.day).days < loop.settings.judgments.window_days
+    ]
+
+
+def _read_days(sql: Sql, chosen: list[Day]) -> None:
+    if chosen:
+        days.read(sql, chosen)
+        sql.read("set_aside", [day.table("set_aside") for day in chosen])
+    else:
+        sql.db.execute(text("diagnosis/no_days"))
+
+
+def _read_log(loop: Loop, sql: Sql, built: list[Day]) -> None:
+    _read_days(sql, built)
+    sql.read("stored", [part.path for part in parts.stored(loop)])
+    chosen = loop.settings.signals
+    names = kinds.names(chosen.types)
+    types = [{"spelling": key, "name": name, "kind": kinds.KINDS[name]} for key, name in names.items()]
+    sql.register("types", pa.Table.from_pylist(types))
+    sql.register("anonymous", pa.table({"id": pa.array(map(str.lower, chosen.anonymous_ids), pa.string())}))
+
+
+def _features(loop: Loop, sql: Sql) -> pd.DataFrame | str:
+    """The feature table, or why there is none. The rest of the diagnosis does not depend on it."""
+    if not (path := loop.settings.training.features):
+        return "Feature space is not measured: name a feature table in training.features."
+    try:
+        return features.by_key(features.read(sql, path, loop.scratch), path)
+    except BadInput as error:
+        return f"Feature space is not measured: {error}"
+
+
+def _grades(loop: Loop, recent: list[Day], listed: pa.Table) -> window.Grades | None:
+    chosen = loop.settings.judgments
+    with TemporaryDirectory(dir=loop.scratch) as folder:
+        with loop.sql() as sql:
+            days.read(sql, recent)
+            snapshot.write(sql, [day.day for day in recent], chosen, Path(folder), loop.scratch)
+        with loop.sql() as sql:
+            days.read(sql, recent)
+            sql.read("judgments", [Path(folder) / "judgments.parquet"])
+            return window.measure_grades(sql, listed, chosen)

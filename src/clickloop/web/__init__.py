@@ -1,0 +1,1 @@
+"""Pages, and the components that they are built from."""
