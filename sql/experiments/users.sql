@@ -20,6 +20,7 @@ by_user as (
 )
 select
     arm,
+    user_id,
     cast(sum(weight) as double) as searches,
     sum(weight * metric) as metric,
     sum(weight * coalesce(by_query.usual, level)) as usual_for_query,

@@ -10,8 +10,12 @@ from clickloop.experiments import statistics
 from clickloop.experiments.statistics import COLUMNS, Arm, Estimate, Ratio
 
 
-def arm(users, cap=math.inf):
-    return Arm.of(users.reindex(columns=COLUMNS, fill_value=0).to_numpy(float), cap)
+def totals(users):
+    return users.reindex(columns=COLUMNS, fill_value=0).to_numpy(float)
+
+
+def arm(users):
+    return Arm.of(totals(users))
 
 
 def test_the_intervals_known_answer():
@@ -75,7 +79,7 @@ def test_earlier_values_reduce_variance_and_constant_ones_do_no_harm(users):
 
 
 def test_a_heavy_user_counts_as_ten_searches():
-    heavy = arm(pd.DataFrame({"searches": [400, 2], "metric": [100, 1]}), statistics.USER_CAP)
+    heavy = Arm.of(statistics.capped(totals(pd.DataFrame({"searches": [400, 2], "metric": [100, 1]}))))
     assert (heavy.total("searches"), heavy.total("metric")) == (12, 3.5)
 
 

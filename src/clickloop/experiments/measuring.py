@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clickloop.experiments.statistics import COLUMNS, Arm
+from clickloop.experiments.statistics import COLUMNS, Arm, capped
 from clickloop.experiments.verdict import Evidence, Plan
 from clickloop.store.sql import Sql
 
@@ -26,7 +26,7 @@ def measure(
     totals, arm = np.column_stack([users[name].to_numpy() for name in COLUMNS]), users["arm"].to_numpy()
     summary = sql.rows("experiments/summary")[0]
     for name in ("control", "treatment"):
-        sums = Arm.of(totals[arm == name])
+        sums = Arm.of(capped(totals[arm == name]))
         summary[name] = {"users": sums.users, "sums": sums.sums.tolist(), "products": sums.products.tolist()}
     return summary
 

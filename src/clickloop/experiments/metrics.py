@@ -32,14 +32,10 @@ class Change:
     @property
     def relative(self) -> dict[str, Any]:
         figures = {"lift": self.estimate.value, "low": self.low, "high": self.high}
-        return {name: value / abs(self.level) for name, value in figures.items()} if self.level else {}
+        return {name: value / self.level for name, value in figures.items()}
 
     def __str__(self) -> str:
-        return (
-            "{lift:+.1%} ({low:+.1%} to {high:+.1%})".format(**self.relative)
-            if self.level
-            else f"{self.estimate.value:+.3f} from zero"
-        )
+        return "{lift:+.1%} ({low:+.1%} to {high:+.1%})".format(**self.relative)
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,9 @@ class Guardrail:
 def change(control: Arm, treatment: Arm, ratio: Ratio, tuned_for: float, alpha: float) -> Change:
     estimate = statistics.difference(control, treatment, ratio)
     low, high = estimate.interval(control.users + treatment.users, tuned_for, alpha)
-    return Change(estimate, low, high, control.total(ratio.numerator) / control.total(ratio.denominator))
+    # Where the control has none at all, the change is given as a share of the treatment's level.
+    levels = (abs(arm.total(ratio.numerator)) / arm.total(ratio.denominator) for arm in (control, treatment))
+    return Change(estimate, low, high, next(filter(None, levels), 1))
 
 
 def guardrails(control: Arm, treatment: Arm, tuned_for: float, alpha: float) -> dict[str, Guardrail]:
@@ -69,7 +67,7 @@ def guardrails(control: Arm, treatment: Arm, tuned_for: float, alpha: float) -> 
         seen = change(control, treatment, ratio, tuned_for, alpha / len(GUARDRAILS))
         least, most = sorted((harm * seen.low, harm * seen.high))
         likely = harm * seen.estimate.value > LIKELY * seen.estimate.error
-        worst = max(most, 0) / abs(seen.level) if seen.level else None
+        worst = max(most, 0) / seen.level
         found[name] = Guardrail(
             "harmed" if least > 0 else "harm likely" if likely else "holds", **seen.relative, worst=worst
         )

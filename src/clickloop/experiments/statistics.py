@@ -34,10 +34,9 @@ class Arm:
     products: Floats = field(default_factory=lambda: np.zeros((len(COLUMNS),) * 2))
 
     @staticmethod
-    def of(totals: Floats, cap: float = USER_CAP) -> "Arm":
-        """From a row for each user. A heavy user counts as at most `cap` searches, at their own averages."""
-        capped = totals * np.minimum(1, cap / totals[:, :1])
-        return Arm(len(capped), capped.sum(axis=0), capped.T @ capped)
+    def of(totals: Floats) -> "Arm":
+        """From a row for each user."""
+        return Arm(len(totals), totals.sum(axis=0), totals.T @ totals)
 
     def total(self, name: str) -> float:
         return float(self.sums[COLUMNS.index(name)])
@@ -66,6 +65,11 @@ class Estimate:
         k = users * r + 1
         margin = self.error * math.sqrt(2 * k / (users * r) * math.log(math.sqrt(k) / alpha))
         return self.value - margin, self.value + margin
+
+
+def capped(totals: Floats) -> Floats:
+    """A heavy user counts as at most `USER_CAP` searches, at their own averages."""
+    return np.asarray(totals * USER_CAP / np.maximum(totals[:, :1], USER_CAP))
 
 
 def difference(control: Arm, treatment: Arm, ratio: Ratio) -> Estimate:
