@@ -9,7 +9,6 @@ select
     query,
     bot,
     results is null as unlisted,
-    explore is not null as explored,
     coalesce(clicked, false) as clicked,
     clicked is not null as responded
 from logged

@@ -189,7 +189,8 @@ def test_a_missing_feature_table_costs_only_its_own_measurement(diagnose, config
 
 def test_markup_stays_text_and_the_report_loads_nothing(diagnose):
     markup = '"><script src=//x></script><img src=x>'
-    found = diagnose(many(lambda n: search(markup, markup, user=f"u{n}") + signal(str(n), markup, "a")))
+    diagnose(many(lambda n: search(markup, markup, user=f"u{n}") + signal(str(n), markup, "a")))
+    found = diagnose(search("sound", f"{markup}!"))
     tags, attributes, texts = set(), set(), []
 
     class Reader(HTMLParser):
@@ -201,7 +202,7 @@ def test_markup_stays_text_and_the_report_loads_nothing(diagnose):
             texts.append(data)
 
     Reader().feed(Path("report.html").read_text())
-    assert markup in texts
+    assert {markup, f"{markup}!"} <= set(texts)
     assert "svg" in tags
     assert not tags & {"script", "img", "link"}
     assert not attributes & {"src", "href"}

@@ -154,25 +154,24 @@ def personalization_query_collapse(facts: Facts) -> Finding:
 
 
 def presentation_bias_echo_chamber(facts: Facts) -> Finding:
-    coverage, explored = facts.coverage, Share(facts.log.explored, facts.log.searches)
-    if not explored.total:
-        return unknown("No search could be put together, so nothing shows what users were offered.")
+    log, coverage, explored = facts.log, facts.coverage, facts.log.count("explore")
+    if not log.count("query", "search"):
+        return unknown("No query is logged, so nothing shows what users were offered.")
     found = (
-        f"{explored.of('searches')} explored."
-        if explored.count
-        else f"Nothing explores: none of {explored.total:,} searches has an `explore` signal, "
-        "so only what the engine already favours can earn a label."
+        f"{explored:,} `explore` signals show that some searches explore."
+        if explored
+        else "Nothing explores: no search has an `explore` signal, so only what the engine already favours "
+        "can earn a label."
     )
     if isinstance(coverage, str):
-        return absent(f"{found} {coverage}") if explored.count else present(f"{found} {coverage}")
+        return absent(f"{found} {coverage}") if explored else present(f"{found} {coverage}")
     empty = Share(coverage.covered.total - coverage.covered.count, coverage.covered.total)
+    worst = f", most of all over {' and '.join(coverage.worst.features)}" if coverage.worst else ""
     found += f" {empty.of('regions of feature space')} hold candidates and no shown example"
-    found += (
-        f", most of all over {' and '.join(coverage.worst.features)}."
-        if empty.count and coverage.worst
-        else "."
-    )
-    return present(found) if empty.count or not explored.count else absent(found)
+    found += f"{worst}." if empty.count else "."
+    if explored and empty.count and log.faulty_id_queries > log.searches:
+        return unknown(f"{found} But most searches are lost to shared ids. It takes sound ids to tell.")
+    return present(found) if empty.count or not explored else absent(found)
 
 
 def judgments_never_ab_tested(facts: Facts) -> Finding:

@@ -44,9 +44,8 @@ class Log:
     types: tuple[TypeCount, ...]
     unknown_types: Examples
     searches: int
-    queries: int
     bots: int
-    explored: int
+    frequent: Examples
     unclicked: Share
     # People's searches with neither a click nor feedback.
     unanswered: Share
@@ -91,9 +90,8 @@ def measure(sql: Sql, newest: date | None) -> Log:
         types=tuple(TypeCount(**row) for row in sql.rows("diagnosis/raw_types")),
         unknown_types=examples(sql.rows("diagnosis/unknown_types", examples=EXAMPLES)),
         searches=searches,
-        queries=totals["queries"],
         bots=totals["bots"],
-        explored=totals["explored"],
+        frequent=examples(totals["frequent"]),
         unclicked=Share(totals["unclicked"], searches),
         unanswered=Share(totals["unanswered"], searches - totals["bots"]),
         unanswered_examples=examples(totals["unanswered_examples"]),

@@ -181,8 +181,8 @@ def _ages(facts: Facts) -> Reading:
         return Reading(name, None, "No click, cart or purchase joins a search.")
     return Reading(
         name,
-        f"{ages.median_days} d",
-        f"is the median age of clicks, carts and purchases; 90% are within {ages.p90_days} d. "
+        f"{ages.median_days}",
+        f"days at the median, for clicks, carts and purchases; 90% are within {ages.p90_days}. "
         "clickloop builds no boosts from them.",
     )
 

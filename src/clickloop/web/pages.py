@@ -34,7 +34,7 @@ def diagnosis(found: Diagnosis) -> str:
     return templates.get_template("diagnosis.html").render(
         diagnosis=found,
         charts=[*_measurements(facts), *_pipeline(facts)],
-        set_aside=Bars("Signals set aside", "List them with clickloop signals --set-aside REASON.", aside),
+        set_aside=Bars("Signals set aside", "List them with `clickloop signals --set-aside REASON`.", aside),
         grid=None if isinstance(facts.coverage, str) else facts.coverage.worst,
         blocked=blocked[::-1][:LISTED_DAYS],
         more_blocked=max(0, len(blocked) - LISTED_DAYS),
