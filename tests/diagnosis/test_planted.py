@@ -59,9 +59,10 @@ def test_a_sound_shop_has_no_symptom_once_its_labels_win(opening, cli, fault):
     assert statuses() == {name: "present" if name == fault else "absent" for name in Fault}
 
 
-@pytest.mark.parametrize("searches", [3, 30, 300])
+@pytest.mark.parametrize("searches", [3, 30, 100, 300])
 def test_a_small_sound_shop_shows_no_symptom_by_chance(opening, searches):
     opening(None)(0, searches)
     # These two are plain facts: so few searches may hold no removal from a cart, and none that explores.
-    facts = {Fault.NO_NEGATIVE_SIGNALS, Fault.PRESENTATION_BIAS_ECHO_CHAMBER} if searches < 300 else set()
+    facts = {Fault.NO_NEGATIVE_SIGNALS: 300, Fault.PRESENTATION_BIAS_ECHO_CHAMBER: 30}
+    facts = {name for name, enough in facts.items() if searches < enough}
     assert {name for name, status in statuses().items() if status == "present"} - facts == {UNTESTED}

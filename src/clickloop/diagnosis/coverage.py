@@ -32,6 +32,12 @@ class Coverage:
     covered: Share
     worst: Grid | None
 
+    @property
+    def largest_gap(self) -> float:
+        """The share of the candidates in the worst pair's largest region with no example."""
+        cells = [cell for row in self.worst.cells for cell in row] if self.worst else []
+        return max((cell.total for cell in cells if not cell.count), default=0) / self.shown.total
+
 
 def measure(sql: Sql, features: pd.DataFrame) -> Coverage | str:
     """`features` has one row per (query key, doc_id). Reads the table `showings`."""

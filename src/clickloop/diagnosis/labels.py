@@ -13,6 +13,8 @@ CHANGED = 0.01
 CONVERSION_ONLY = 0.25
 PRICE_CORRELATION = 0.5
 OWN_LISTS = 0.1
+# An empty region counts against exploration once its share of the searches is this many.
+SEARCHES_PER_GAP = 10
 _NO_WINDOW = "No search in the window has a results list of its own, and this takes some that do."
 
 
@@ -171,6 +173,8 @@ def presentation_bias_echo_chamber(facts: Facts) -> Finding:
     found += f"{worst}." if empty.count else "."
     if explored and empty.count and log.faulty_id_queries > log.searches:
         return unknown(f"{found} But most searches are lost to shared ids. It takes sound ids to tell.")
+    if explored and empty.count and log.searches * coverage.largest_gap < SEARCHES_PER_GAP:
+        return unknown(f"{found} It takes more searches to tell whether exploration will reach them.")
     return present(found) if empty.count or not explored else absent(found)
 
 
