@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 
 from clickloop.experiments import measuring, metrics, statistics
 from clickloop.experiments.statistics import COLUMNS, Arm, Estimate
-from clickloop.experiments.verdict import Plan
+from clickloop.experiments.verdict import MIN_USERS, Plan
 from clickloop.steps import ingest, signals
 from clickloop.store import days
 from clickloop.store.loop import Loop
@@ -88,6 +89,7 @@ def people_needed(looks: list[tuple[Arm, Arm]], ratio: statistics.Ratio, people:
     effects, errors = np.array([(one.value, one.error * 2**0.5) for one in found]).T
     users, information = np.array([arms[0].users for arms in looks]), np.maximum.accumulate(errors**-2)
     steps = np.random.default_rng(0).normal(size=(4000, DAYS)) * np.diff(information, prepend=0) ** 0.5
+    paths = steps.cumsum(1) / information
     margins = np.array(
         [
             Estimate(0, error).interval(n, users[-1] / 2, 0.05)[1]
@@ -95,50 +97,49 @@ def people_needed(looks: list[tuple[Arm, Arm]], ratio: statistics.Ratio, people:
         ]
     )
     for scale in np.geomspace(1e-3, 1e4, 1600):
-        if ((effects * scale**0.5 + steps.cumsum(1) / information > margins)[:, 6:].any(1)).mean() >= 0.8:
+        may_win = (np.arange(DAYS) >= 6) & (users * scale >= 2 * MIN_USERS)
+        if (may_win & (effects * scale**0.5 + paths > margins)).any(1).mean() >= 0.8:
             return scale * people
     return np.inf
 
 
 def traffic(_: Path) -> None:
-    """For some queries, the challenger moves the best result to the top, or up one place."""
-    people, best = 300_000, GRADES.argmax(1)
-    changed = (np.arange(len(best)) % 7 == 3) & (best > 0)
+    """The challenger changes some queries' pages. It improves all of those, or a quarter of them."""
+    people, best, number = 200_000, GRADES.argmax(1), np.arange(len(GRADES))
+    changed = (number % 7 == 3) & (best > 0)
+    some = changed & (np.cumsum(changed) % 4 == 0)
     seen = trials.traffic(people, np.random.default_rng(0))
-    affected, per_person = changed[seen.query], np.mean(seen.day >= 0) * len(seen.user) / people
+    affected, per_person = changed[seen.query], np.sum(seen.day >= 0) / people
     print(f"{affected.mean():.0%} of searches are affected. Searches are the site's, over {DAYS} days.")
     print(
-        "| users | dwell | lift | gate | click rate | ratio | click rate, "
-        "all traffic | the gate's wins at that size |"
+        "| users | dwell | lift | gate | click rate | ratio | click rate, all traffic | gate's wins there |"
     )
-    for users in USERS:
+    for users, (right, places) in product(USERS, ((changed, 0), (some, 0), (some, best - 1))):
+        order = np.where(right[:, None], trials.pinned(best, places), ENGINE)
         for dwell in (1.0, 0.0):
-            for places in (0, best - 1):
-                site, order = (
-                    Site(users, dwell),
-                    np.where(changed[:, None], trials.pinned(best, places), ENGINE),
+            arms = [trials.outcomes(Site(users, dwell), seen, one, 0) for one in (ENGINE, order)]
+            if dwell:  # A click-rate test is the same with and without it.
+                rates = [trials.as_click_rate(*arm) for arm in arms]
+                everything, click_rate = (
+                    people_needed(whole_site(seen, rates, included, False), trials.CLICK_RATE, people)
+                    for included in (affected | True, affected)
                 )
-                arms = [trials.outcomes(site, seen, one, 0) for one in (ENGINE, order)]
-                rates, needs = [trials.as_click_rate(*arm) for arm in arms], []
-                for rows, included, ratio in (
-                    (rates, affected | True, trials.CLICK_RATE),
-                    (rates, affected, trials.CLICK_RATE),
-                    ([arm[0] for arm in arms], affected, metrics.METRIC),
-                ):
-                    by_arm = [trials.by_look(seen, one, included, ratio is metrics.METRIC) for one in rows]
-                    looks = [
-                        tuple(Arm.of(t[t[:, 0] > 0]) for t in pair) for pair in zip(*by_arm, strict=True)
-                    ]
-                    needs.append(people_needed(looks, ratio, people))
-                lift = looks[-1][1].total("metric") / looks[-1][0].total("metric") - 1
-                runs = many(site, order, round(needs[2]), 200, included=changed)
-                everything, click_rate, gate = (need * per_person for need in needs)
-                print(
-                    f"| {users.__name__} | {dwell:.0%} | {lift:+.0%} | {gate:,.0f} | {click_rate:,.0f} "
-                    f"| {gate / click_rate:.2f} | {everything:,.0f} | "
-                    f"{np.mean([r.verdict == 'win' for r in runs]):.0%} |",
-                    flush=True,
-                )
+            looks = whole_site(seen, [arm[0] for arm in arms], affected, True)
+            gate = people_needed(looks, metrics.METRIC, people)
+            lift = looks[-1][1].total("metric") / looks[-1][0].total("metric") - 1
+            runs = many(Site(users, dwell), order, round(gate), 200, included=changed) if dwell else []
+            wins = f"{np.mean([run.verdict == 'win' for run in runs]):.0%}" if runs else ""
+            print(
+                f"| {users.__name__} | {dwell:.0%} | {lift:+.0%} | {gate * per_person:,.0f} "
+                f"| {click_rate * per_person:,.0f} | {gate / click_rate:.2f} "
+                f"| {everything * per_person:,.0f} | {wins} |",
+                flush=True,
+            )
+
+
+def whole_site(seen: trials.Traffic, arms: list, included: np.ndarray, staged: bool) -> list[tuple[Arm, Arm]]:
+    by_arm = [trials.by_look(seen, rows, included, staged) for rows in arms]
+    return [tuple(Arm.of(rows[rows[:, 0] > 0]) for rows in pair) for pair in zip(*by_arm, strict=True)]
 
 
 def asos(data: Path) -> None:

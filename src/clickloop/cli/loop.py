@@ -103,11 +103,11 @@ def _describe(now: "Status") -> Iterator[str]:
         yield f"Holdback: {now.holdback['reason']}"
     for model in now.models[-3:]:
         yield f"Model {model.id}: trained on {model.summary['snapshot']}, which won {model.key}."
-    for release in now.releases[-5:]:
+    for release in now.releases[-4:]:
         testing = f", testing {release.experiment}" if release.experiment else ""
         yield (
             f"Release {release.id}: {', '.join(release.champion.values()) or 'the engine order'} is "
-            f"champion{testing}."
+            f"champion{testing}. {release.reason}"
         )
     yield f"Release file: {now.release or 'none yet'}"
     yield from (f"Next: {reason}" for reason in now.waiting_for)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from clickloop.diagnosis.chance import Share
+from clickloop.chance import Share
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.findings import Finding, Status, absent, present, unknown
 

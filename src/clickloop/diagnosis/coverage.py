@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from clickloop.diagnosis.chance import Share
+from clickloop.chance import Share
 from clickloop.store.sql import Sql
 
 BANDS = 4

@@ -1,7 +1,7 @@
 """Symptoms in how signals become labels, and in how those labels are put to use."""
 
+from clickloop.chance import Share, percent, weakest_correlation
 from clickloop.diagnosis import window
-from clickloop.diagnosis.chance import Share, percent, weakest_correlation
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.findings import Finding, absent, present, unknown
 
@@ -23,7 +23,7 @@ def zero_click_session_loss(facts: Facts) -> Finding:
     if not unanswered.total:
         return unknown("No search by a person could be put together, so none can be called unclicked.")
     found = f"{unanswered.of('searches by people')} have no click or feedback"
-    if model not in ("cascade", "sdbn"):
+    if model != "sdbn":
         return absent(f"{found}, and the click model ({model}) learns from them too.")
     if unanswered.at_least > MANY_UNCLICKED:
         return present(f"{found}, and the click model ({model}) drops them.", facts.log.unanswered_examples)

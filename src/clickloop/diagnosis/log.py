@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date
 
-from clickloop.diagnosis.chance import Share
+from clickloop.chance import Share
 from clickloop.diagnosis.findings import EXAMPLES, Examples, examples
 from clickloop.store.sql import Sql
 

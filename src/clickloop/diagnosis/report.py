@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from clickloop.chance import Share, percent
 from clickloop.diagnosis import symptoms, window
-from clickloop.diagnosis.chance import Share, percent
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.findings import Status, Symptom
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from clickloop.diagnosis.chance import Share
+from clickloop.chance import Share
 from clickloop.diagnosis.findings import EXAMPLES, Examples, examples
 from clickloop.settings import JudgmentSettings
 from clickloop.store.sql import Sql

@@ -15,8 +15,8 @@ GUARDRAILS = {
     "revenue": (Ratio("revenue"), -1),
     "negatives_per_click": (Ratio("negatives", "clicks"), 1),
 }
-# Harm is likely when a one-sided test at 2.5% would find it, were this the only look.
-LIKELY = 1.96
+# Harm is likely when a one-sided test at 5% would find it, were this the only look.
+LIKELY = 1.645
 MIN_EVENTS = 10
 
 

@@ -1,26 +1,18 @@
 """Summarises a day for the signals suite, which alone holds the thresholds."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
 from statistics import median_low
 from typing import Any
 
+from clickloop.chance import Share
+
 BASELINE_WEEKS = 4
-_Z = 2.33  # One-sided 99%.
 _UNREADABLE = (
     *("bad_list", "bad_value", "list_too_long", "not_utf8", "spreadsheet_number"),
     *("missing_query_id", "missing_target", "missing_type"),
 )
-
-
-def at_least(faults: int, total: int) -> float:
-    """The least fault rate that the counts allow (Wilson), so that chance on a small site blocks nothing."""
-    if not faults:
-        return 0.0
-    spread = _Z * math.sqrt(faults * (total - faults) / total + _Z**2 / 4)
-    return (faults + _Z**2 / 2 - spread) / (total + _Z**2)
 
 
 def searches(counts: Mapping[str, Mapping[str, int]]) -> int:
@@ -73,5 +65,5 @@ def summarize(day: date, counts: Mapping[str, Mapping[str, int]], usual: int | N
     }
     for name, (count, total) in faults.items():
         summary[name] = count / total if total else 0.0
-        summary[f"{name}_at_least"] = at_least(count, total)
+        summary[f"{name}_at_least"] = Share(count, total).at_least
     return summary

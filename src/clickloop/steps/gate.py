@@ -54,7 +54,7 @@ def look(loop: Loop, today: date) -> Experiment | None:
         # The gate still stops a broken or harmful experiment, whoever decides on wins.
         if plan.external and experiment.challenger != AA and seen.verdict not in ("invalid", "lose"):
             seen, decided_by = _ask_platform(loop, experiment, seen, past >= EXTERNAL_GRACE_DAYS)
-        movers = summary.get("movers", [])
+        movers = summary["movers"] if seen.lift is not None else []
         detail = {
             "guardrails": {name: asdict(guardrail) for name, guardrail in seen.guardrails.items()},
             "follow_up_share": evidence.follow_up_share,

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import jinja2
 
+from clickloop.chance import percent
 from clickloop.diagnosis import window
-from clickloop.diagnosis.chance import percent
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.report import Diagnosis
 from clickloop.web.charts import Bar, Bars
