@@ -1,10 +1,12 @@
 """Look at the running experiment, act on its verdict, and push the next challenger.
 
 A win promotes the challenger and starts the training DAG. Any other verdict restores the champion.
-This DAG runs after each snapshot, and hourly in case an event was missed. A skipped task is waiting, and its
-log says for what.
+This DAG runs after each snapshot or answer to an approval, and hourly in case an event was missed. A skipped
+task is waiting, and its log says for what.
 
 - **`look` failed:** no verdict was given, and users are unaffected. Fix the cause and clear the task.
+- **`watch` failed:** the champion was not measured against the holdback, and stays live. Nothing is pushed
+  until the cause is fixed.
 - **`publish` failed:** the release file or the webhook is behind the ledger. Every run tries again.
 - **`push` failed:** if the override did not pass its suite, users never saw it. The log says why.
 
@@ -12,26 +14,36 @@ To stop an experiment now, run `clickloop rollback`. It does not need Airflow.
 """
 
 from airflow.sdk import DAG, AssetOrTimeSchedule, CronTriggerTimetable, TriggerRule, task
-from clickloop_wiring import asset, dag_options, open_loop, today, today_param
+from clickloop_wiring import announce, asset, dag_options, open_loop, today, today_param
 
+from clickloop.deploy import approval
 from clickloop.deploy.site import Site
 from clickloop.errors import Waiting
 
 site = Site.of(globals())
+requested = asset(site, "request")
 
 
 @task
 def look() -> dict[str, str | None]:
-    from clickloop.steps import gate, holdback
+    from clickloop.steps import gate
 
     with open_loop(site) as loop:
         experiment = gate.look(loop, today())
-        if earned := holdback.watch(loop, today()):
-            print(earned)
         if experiment is None:
             raise Waiting("No experiment is running.")
     print(f"Experiment {experiment.id}: {experiment.verdict or 'running'}. {experiment.reason}")
     return {"experiment": experiment.id, "verdict": experiment.verdict, "reason": experiment.reason}
+
+
+@task(trigger_rule=TriggerRule.ALL_DONE)
+def watch() -> None:
+    from clickloop.steps import holdback
+
+    with open_loop(site) as loop:
+        if not (earned := holdback.watch(loop, today())):
+            raise Waiting("Nobody has been held back from a champion.")
+    print(earned)
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE)
@@ -63,13 +75,29 @@ def push() -> str:
     return experiment.id
 
 
+@task(outlets=[requested], trigger_rule=TriggerRule.NONE_FAILED)
+def request_approval() -> None:
+    from clickloop.steps import control
+
+    with open_loop(site) as loop:
+        if not (entry := control.awaiting_review(loop)):
+            raise Waiting("Nothing waits for approval.")
+        if approval.request_is_open(loop):
+            raise Waiting(f"A request is already open in {site.name}_approval.")
+    announce(requested, output=entry.output)
+    print(f"{entry.output} waits for an answer in {site.name}_approval.")
+
+
 with DAG(
     **dag_options(site, "gate", __doc__),
     schedule=AssetOrTimeSchedule(
-        assets=asset(site, "judgments"), timetable=CronTriggerTimetable("30 * * * *", timezone="UTC")
+        assets=asset(site, "judgments") | asset(site, "answer"),
+        timetable=CronTriggerTimetable("30 * * * *", timezone="UTC"),
     ),
     params={"today": today_param()},
 ) as dag:
-    looked, published, pushed = look(), publish(), push()
-    looked >> [published, trigger_training(), pushed]
-    published >> pushed
+    looked, watched, published, pushed = look(), watch(), publish(), push()
+    looked >> watched >> published >> pushed >> request_approval()
+    looked >> trigger_training()
+    # `push` follows these two directly as well, so that a failure of either stops it and fails the run.
+    [looked, watched] >> pushed

@@ -1,9 +1,11 @@
-"""Build a snapshot of judgments from the newest window of validated days.
+"""Build a snapshot of judgments from the newest window of validated days, and diagnose the log.
 
 It runs after the signals DAG, and is skipped until a day has passed validation.
 
 - **`judge` failed:** the snapshot did not pass its suite, and the log says why. Nothing reads a blocked
   snapshot, so users are unaffected. Fix the cause and clear the task.
+- **`diagnose`** runs however `judge` ends, and its log lists the symptoms that are present, each with its fix.
+  If it fails, the run does not, and the gate goes on. `clickloop diagnose` gives the whole report.
 """
 
 from airflow.sdk import DAG, task
@@ -28,9 +30,24 @@ def judge() -> str:
     return snapshot.id
 
 
+@task(retries=0)
+def diagnose() -> list[str]:
+    from clickloop.diagnosis.findings import Status
+    from clickloop.steps import diagnosis
+
+    with open_loop(site) as loop:
+        found = diagnosis.diagnose(loop)
+    present = found.having(Status.PRESENT)
+    print(found.scope, found.headline)
+    for symptom in present:
+        print(f"{symptom.id}: {symptom.evidence} Fix: {symptom.fix}")
+    return [symptom.id for symptom in present]
+
+
 with DAG(
     **dag_options(site, "judgments", __doc__),
     schedule=[asset(site, "signals")],
     params={"today": today_param()},
 ) as dag:
-    judge()
+    # A teardown runs however `judge` ends, and leaves the run's state to `judge`.
+    judge() >> diagnose().as_teardown()

@@ -49,6 +49,15 @@ class Api:
         tasks = self.call("GET", f"{_path(run)}/taskInstances")["task_instances"]
         return {task["task_id"]: task["state"] for task in tasks}
 
+    def open_requests(self):
+        found = self.call("GET", "/api/v2/dags/clickloop_approval/dagRuns/~/hitlDetails")["hitl_details"]
+        waiting = ("awaiting_input", "deferred")
+        return [one for one in found if one["task_instance"]["state"] in waiting]
+
+    def answer(self, request, option):
+        path = f"{_path(request['task_instance'])}/taskInstances/ask/-1/hitlDetails"
+        self.call("PATCH", path, chosen_options=[option], params_input={})
+
     def log(self, run, task):
         return str(self.call("GET", f"{_path(run)}/taskInstances/{task}/logs/1")["content"])
 

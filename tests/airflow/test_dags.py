@@ -48,6 +48,11 @@ def deliver(home, *days):
         Shop().write_day(day, home / "release.json", home / f"incoming/{day}.csv")
 
 
+def drop(home, day, type_):
+    file = home / f"incoming/{day}.csv"
+    file.write_text("".join(line for line in file.read_text().splitlines(True) if f",{type_}," not in line))
+
+
 def attempts(result, task):
     return [path.read_text() for path in sorted(Path(result.logs, f"task_id={task}").iterdir())]
 
@@ -59,13 +64,16 @@ def days(home):
 
 def test_an_empty_loop_waits_and_never_fails(run):
     assert run("signals").state == "success"
-    assert run("judgments").tasks == {"judge": "skipped"}
+    assert run("judgments").tasks == {"judge": "skipped", "diagnose": "skipped"}
     assert run("gate").tasks == {
         "look": "skipped",
+        "watch": "skipped",
         "publish": "success",
         "trigger_training": "skipped",
         "push": "skipped",
+        "request_approval": "skipped",
     }
+    assert set(run("approval").tasks.values()) == {"skipped"}
     assert run("training").tasks == {"train": "skipped"}
     assert run("upkeep").tasks == {"tidy": "success"}
 
@@ -79,10 +87,7 @@ def test_a_worker_without_the_home_fails_and_makes_none(run, home):
 
 def test_a_blocked_day_fails_at_once_and_only_the_runs_that_answer_for_it(run, home):
     deliver(home, MONDAY, TUESDAY)
-    broken = home / f"incoming/{TUESDAY}.csv"
-    broken.write_text(
-        "".join(line for line in broken.read_text().splitlines(True) if ",results," not in line)
-    )
+    drop(home, TUESDAY, "results")
 
     result = run("signals")
     assert result.tasks == {"pull": "success", "validate": "success", "report": "failed"}
@@ -127,7 +132,32 @@ def test_the_gate_restores_a_lost_release_even_when_its_look_fails(run, home):
         "failed",
         "upstream_failed",
     )
+    assert "Nobody has been held back" in attempts(result, "watch")[0]
     assert (home / "release.json").read_text() == release
+
+
+def test_a_log_that_cannot_be_judged_is_still_diagnosed(run, home):
+    deliver(home, MONDAY)
+    drop(home, MONDAY, "results")
+    run("signals")
+    result = run("judgments")
+    assert (result.state, result.tasks) == ("success", {"judge": "skipped", "diagnose": "success"})
+    assert "missing_results_list: " in attempts(result, "diagnose")[0]
+    assert "query_id_as_text" not in attempts(result, "diagnose")[0]
+
+
+def test_a_diagnosis_does_not_hide_a_blocked_snapshot(run, home):
+    deliver(home, MONDAY)
+    (home / "expectations").mkdir()
+    suite = {
+        "name": "judgments",
+        "expectations": [{"type": "expect_table_row_count_to_equal", "kwargs": {"value": 0}}],
+    }
+    (home / "expectations/judgments.json").write_text(json.dumps(suite))
+    run("signals")
+    result = run("judgments")
+    assert (result.state, result.tasks) == ("failed", {"judge": "failed", "diagnose": "success"})
+    assert "judgments suite blocked" in attempts(result, "judge")[0]
 
 
 def test_a_real_log_reaches_a_published_override_and_a_waiting_gate(run, home, data):

@@ -8,7 +8,7 @@ from clickloop import bundle
 from clickloop.deploy.install import install
 from clickloop.deploy.local_airflow import LocalAirflow
 
-NAMES = ("signals", "judgments", "gate", "training", "upkeep")
+NAMES = ("signals", "judgments", "gate", "approval", "training", "upkeep")
 
 PARSE = """
 import json, sys

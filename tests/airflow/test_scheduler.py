@@ -22,7 +22,7 @@ SETTINGS = """
 ledger.url = "{url}"
 signals = {{ files = ["incoming"], settle_seconds = 0 }}
 training.features = "features.csv"
-experiment.min_days = 2
+experiment = {{ min_days = 2, first_share = 1 }}
 """
 
 
@@ -56,7 +56,7 @@ def api(tmp_path, postgres_url, home):
         airflow.run("db", "migrate")
         airflow.serve()
         api = Api(airflow.url, airflow.password)
-        wait_until(lambda: len(api.dags()) == 5)
+        wait_until(lambda: len(api.dags()) == 6)
         yield api
 
 

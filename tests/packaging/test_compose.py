@@ -87,6 +87,6 @@ def test_its_commands_bring_up_an_airflow_that_runs_the_signals_dag(project, pos
             start(name)
         wait_until(lambda: listening(port))
         api = Api(f"http://127.0.0.1:{port}", settings["AIRFLOW_ADMIN_PASSWORD"])
-        wait_until(lambda: len(api.dags()) == 5)
+        wait_until(lambda: len(api.dags()) == 6)
         [daily] = wait_until(lambda: api.runs("signals"))
         assert set(api.finish(daily).values()) == {"success"}
