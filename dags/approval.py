@@ -1,7 +1,7 @@
 """Ask a person whether the queued override may go before users.
 
-The gate starts this DAG when `experiment.approval` is set. Answer under Required Actions. The ledger keeps the
-answer with your name, and the gate then runs again. With no answer nothing is pushed: the request lapses
+The gate starts this DAG when `experiment.approval` is set. Answer under Required Actions. The ledger keeps
+the answer with your name, and the gate then runs again. With no answer nothing is pushed: the request lapses
 after 12 hours, and the gate's next run renews it.
 
 - **`record` skipped:** nobody decided, or the override is no longer the one that waits. Its log says which.

@@ -4,7 +4,7 @@ It runs after the signals DAG, and is skipped until a day has passed validation.
 
 - **`judge` failed:** the snapshot did not pass its suite, and the log says why. Nothing reads a blocked
   snapshot, so users are unaffected. Fix the cause and clear the task.
-- **`diagnose`** runs however `judge` ends, and its log lists the symptoms that are present, each with its fix.
+- **`diagnose`** runs however `judge` ends, and logs the symptoms that are present, with their fixes.
   If it fails, the run does not, and the gate goes on. `clickloop diagnose` gives the whole report.
 """
 

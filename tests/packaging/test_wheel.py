@@ -53,10 +53,10 @@ def test_the_demo_improves_the_shop_and_leaves_a_private_ui_up_until_ctrl_c(scri
     own = {"AIRFLOW_HOME": str(tmp_path / "own-airflow"), "CLICKLOOP_HOME": str(tmp_path / "own-loop")}
     with demo(scripts, tmp_path, "--json", CLICKLOOP_EXPERIMENT__MIN_DAYS="20", **own) as process:
         report = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
-        assert report["experiments"][0]["verdict"] == "win"
-        assert len(report["models"]) == 1
+        assert [experiment["verdict"] for experiment in report["experiments"][:2]] == ["lose", "win"]
+        assert [model["experiment"] for model in report["models"]] == ["e2"]
         ndcg = report["true_ndcg"]
-        assert min(ndcg["champion"], ndcg["model"]) > ndcg["engine"]
+        assert min(ndcg["champion"], ndcg["model"]) > ndcg["engine"] > ndcg["rolled_back"]
 
         passwords = Path(report["ui"]["password_file"])
         assert {path.stat().st_mode & 0o777 for path in (passwords, passwords.with_name("airflow.cfg"))} == {
@@ -114,5 +114,5 @@ def test_after_init_airflow_lists_the_dags_and_the_plugin(scripts, tmp_path):
     dags = json.loads(run(scripts / "clickloop", "init", tmp_path, "--json"))["dags"]
     run(python, "-m", "airflow", "db", "migrate")
     listed = run(python, "-m", "airflow", "dags", "list", "--local", "--output", "plain")
-    assert [dag in listed for dag in dags] == [True] * 5
+    assert [dag in listed for dag in dags] == [True] * 6
     assert "/clickloop" in run(python, "-m", "airflow", "plugins", "--output", "json")

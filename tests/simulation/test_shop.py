@@ -39,9 +39,12 @@ def publish(folder, champion=None, challenger=None):
         "salt": "salt",
         "starts": "2026-03-01T00:00:00+00:00",
         "ends": "2026-03-29T00:00:00+00:00",
+        "share": 1,
+        "expose_all": False,
         "pins": challenger,
     }
     release = {"format": 1, "id": "r1", "champion": {"pins": champion or {}}, "experiment": experiment}
+    release |= {"holdback": {"salt": "", "share": 0}, "fixed": []}
     (folder / "release.json").write_text(json.dumps(release))
     return folder / "release.json"
 
@@ -101,6 +104,17 @@ def test_an_experiment_shows_in_long_dwells_whether_its_pins_are_better(shop, tm
     assert (rate["e1:treatment"] - rate["e1:control"]) * (1 if best_first else -1) > 0.1
 
 
+def test_knock_offs_draw_more_clicks_and_satisfy_less(tmp_path):
+    shop = Shop(clickbait=0.15)
+    log = serve(shop, tmp_path)
+    bait = {product.id for product in shop.products.values() if product.knock_off}
+    shown = log[log.type == "results"].target.map(json.loads).explode()
+    clicked, dwells = log[log.type == "click"].target, log[log.type == "dwell"]
+    assert clicked.isin(bait).mean() > 1.5 * shown.isin(bait).mean()
+    stayed = (dwells.value >= 30).groupby(dwells.target.isin(bait)).mean()
+    assert stayed[True] < stayed[False] / 4
+
+
 def test_the_engines_ndcg_matches_a_separate_calculation(shop):
     def dcg(table, rank):
         return (table.relevance / (rank + 1).map(math.log2))[rank <= 10].groupby(table["query"]).sum()
@@ -116,6 +130,7 @@ def test_the_engines_ndcg_matches_a_separate_calculation(shop):
 def test_the_true_order_scores_one_as_pins_and_as_scores(shop, tmp_path):
     truth(shop).rename(columns={"relevance": "score"}).to_csv(tmp_path / "scores.csv")
     assert shop.true_ndcg(scores=tmp_path / "scores.csv") == pytest.approx(1)
+    assert shop.true_ndcg(pins=pins(shop, best_first=True)) == pytest.approx(1)
     assert shop.true_ndcg(release=publish(tmp_path, champion=pins(shop, best_first=True))) == pytest.approx(1)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 RANKINGS = {
     "engine": "before: the engine's order",
+    "rolled_back": "the labels that lost, had they gone live",
     "champion": "after: what users get now",
     "model": "the trained model, scored offline",
 }
@@ -56,7 +57,7 @@ def demo(
     folder: Annotated[Path, typer.Option(help="Where the demo keeps everything.")] = Path(".clickloop-demo"),
     as_json: Json = False,
 ) -> None:
-    """Run the DAGs over a simulated shop, from its first clicks to a trained model."""
+    """Run the DAGs over a simulated shop, from clickbait labels that lose to a trained model."""
     from clickloop.deploy import demo as story
     from clickloop.deploy.local_airflow import USER
 
@@ -90,6 +91,7 @@ def _summary(outcome: "Outcome") -> list[str]:
     return [
         "",
         *(f"{e.id}: {e.verdict}. {e.reason}" for e in outcome.status.experiments if e.verdict),
+        "",
         "True NDCG@10 in the simulated shop:",
         *(f"  {ndcg:.3f}  {RANKINGS[ranking]}" for ranking, ndcg in outcome.true_ndcg.items()),
         "",

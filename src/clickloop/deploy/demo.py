@@ -1,4 +1,4 @@
-"""`clickloop demo`: the real DAGs, in a private Airflow, over a simulated shop's last days."""
+"""`clickloop demo`: the real DAGs, in a private Airflow, over a simulated shop's recent days."""
 
 import fcntl
 import os
@@ -17,15 +17,16 @@ from clickloop.deploy.replay import Replay, Run
 from clickloop.deploy.site import Site
 from clickloop.errors import BadInput, Refused, Unavailable
 from clickloop.simulation import Shop
-from clickloop.steps import training
+from clickloop.steps import release, training
 from clickloop.steps.status import Status, status
 from clickloop.store.experiments import Experiment
 from clickloop.store.loop import Loop, real_today
 
-# A push needs three days of signals, and a win needs seven more.
+# A push needs three days of signals, and a win seven more. How long a loss takes is up to the shoppers.
 DAYS_BEFORE_PUSH = 3
-DAYS = 10
-SEARCHES_PER_DAY = 3000
+MOST_DAYS = 21
+SEARCHES_PER_DAY = 4000
+CLICKBAIT = 0.08
 
 SETTINGS = """\
 [signals]
@@ -34,7 +35,12 @@ settle_seconds = 0
 
 [training]
 features = "features.csv"
+
+[judgments]
+# In this shop a disappointed visit takes about 7 s, and a satisfied one 60 s.
+short_dwell_seconds = 20
 """
+COUNT_EVERY_CLICK = 'clicks = "any"\n'
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -60,13 +66,16 @@ def demo(folder: Path, say: Say) -> Iterator[Outcome]:
         say(f"Setting up a private Airflow in {folder}")
         home = folder / "loop"
         home.mkdir()
-        (home / "clickloop.toml").write_text(SETTINGS)
+        (home / "clickloop.toml").write_text(SETTINGS + COUNT_EVERY_CLICK)
         airflow = LocalAirflow(folder / "airflow")
         site = install(airflow.home, home=home)
         airflow.run("db", "migrate")
-        shop = Shop()
+        shop = Shop(clickbait=CLICKBAIT)
         shop.write_features(home / "features.csv")
-        say(f"Simulating {DAYS} days of a shop with {len(shop.products)} products and a plain text engine")
+        say(
+            f"Simulating a shop: {SEARCHES_PER_DAY:,} searches a day over {len(shop.products)} products, "
+            f"{CLICKBAIT:.0%} of them knock-offs with striking photos"
+        )
         with stopping_children():
             _play(shop, site, Replay(airflow, site), say)
         with Loop.open(home) as loop:
@@ -75,17 +84,29 @@ def demo(folder: Path, say: Say) -> Iterator[Outcome]:
 
 
 def _play(shop: Shop, site: Site, replay: Replay, say: Say) -> None:
-    """The last turn is told the real date, so a scheduler can carry on from it."""
-    first = real_today() - timedelta(DAYS)
-    for number in range(1, DAYS + 1):
+    """Until a model is trained. The shop's team does one thing: after a loss, it changes the click policy."""
+    first, corrected = real_today() - timedelta(MOST_DAYS), False
+    say('\nChapter 1: every click counts as a vote (judgments.clicks = "any")')
+    for number in range(1, MOST_DAYS + 1):
         day, today = first + timedelta(number - 1), first + timedelta(number)
         shop.write_day(day, site.home / "release.json", site.home / f"incoming/{day}.csv", SEARCHES_PER_DAY)
-        events = _turn(replay, site, today) if number >= DAYS_BEFORE_PUSH else ["logged"]
-        say(f"Day {number:2}/{DAYS}  {SEARCHES_PER_DAY:,} searches: {'; '.join(events)}")
+        if number < DAYS_BEFORE_PUSH:
+            continue
+        before = _status(site)
+        _turn(replay, today, testing=any(one.running for one in before.experiments))
+        after = _status(site)
+        for event in _events(before, after):
+            say(f"  Day {number:2}  {event}")
+        if after.models:
+            return
+        if not corrected and any(one.verdict == "lose" for one in after.experiments):
+            corrected = True
+            (site.home / "clickloop.toml").write_text(SETTINGS)
+            say("\nChapter 2: a click that bounces straight back does not count (the default)")
 
 
-def _turn(replay: Replay, site: Site, today: date) -> list[str]:
-    """Run the DAGs in the order that their assets would, and say what came of it."""
+def _turn(replay: Replay, today: date, *, testing: bool) -> None:
+    """Run the DAGs in the order that their assets would."""
 
     def run(dag: str, **params: date) -> Run:
         result = replay.run(dag, **params)
@@ -94,34 +115,46 @@ def _turn(replay: Replay, site: Site, today: date) -> list[str]:
         return result
 
     run("signals", today=today)
-    events = []
-    if run("judgments", today=today).tasks["judge"] == "success":
-        events.append("labels built")
-    gate = run("gate", today=today).tasks
-    trained = gate["trigger_training"] == "success" and run("training").tasks["train"] == "success"
+    # No labels can be pushed during an experiment, so building them would only slow the story.
+    if not testing:
+        run("judgments", today=today)
+    if run("gate", today=today).tasks["trigger_training"] == "success":
+        run("training")
+
+
+def _status(site: Site) -> Status:
     with Loop.open(site.home) as loop:
-        now = status(loop)
-    pushed = gate["push"] == "success"
-    if gate["look"] == "success":
-        events.append(_standing(now.experiments[-2 if pushed else -1]))
-    if trained:
-        events.append(f"model {now.models[-1].id} trained")
-    if pushed:
-        events.append(f"override pushed as experiment {now.experiments[-1].id}")
-    return events
+        return status(loop)
 
 
-def _standing(experiment: Experiment) -> str:
-    state = (
-        f"{experiment.id} verdict: {experiment.verdict}" if experiment.verdict else f"{experiment.id} running"
-    )
-    if experiment.lift is None:
-        return state
-    return f"{state}, lift {experiment.lift:+.0%} ({experiment.low:+.0%} to {experiment.high:+.0%})"
+def _events(before: Status, after: Status) -> Iterator[str]:
+    known = {one.id: one.verdict for one in before.experiments}
+    for one in after.experiments:
+        if one.verdict and not known.get(one.id):
+            yield _ending(one)
+    for model in after.models[len(before.models) :]:
+        yield f"Model {model.id} is trained on the labels that won {model.key}."
+    for one in after.experiments[len(known) :]:
+        yield f"The newest labels go before users as pins, in the A/B test {one.id}."
+
+
+def _ending(experiment: Experiment) -> str:
+    if experiment.verdict == "win":
+        return f"{experiment.id} wins, and its pins are promoted."
+    ending = "loses" if experiment.verdict == "lose" else f"is {experiment.verdict}"
+    harms = [
+        f", with {name.replace('_', ' ')} {guardrail['lift']:+.0%}"
+        for name, guardrail in (experiment.detail or {}).get("guardrails", {}).items()
+        if guardrail["state"] == "harmed" and guardrail["lift"] is not None
+    ]
+    return f"{experiment.id} {ending}{''.join(harms)}. Its pins are rolled back, and nothing is trained."
 
 
 def _true_ndcg(shop: Shop, loop: Loop) -> dict[str, float]:
-    ndcg = {"engine": shop.true_ndcg(), "champion": shop.true_ndcg(release=loop.release_path)}
+    ndcg = {"engine": shop.true_ndcg()}
+    if lost := next((one for one in status(loop).experiments if one.verdict == "lose"), None):
+        ndcg["rolled_back"] = shop.true_ndcg(pins=release.pins(loop, lost.treatment))
+    ndcg["champion"] = shop.true_ndcg(release=loop.release_path)
     if training.models(loop):
         scores = loop.home / "scores.csv"
         training.score(loop, loop.home / "features.csv", scores)

@@ -1,6 +1,6 @@
 """What the shop sells, what people search for, and how well each product really answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 # Each kind of product, with its usual price and the accessories that mention it.
@@ -23,6 +23,7 @@ COLORS = ("black", "white", "blue", "red")
 FILLER = ("compact", "durable", "classic", "light", "modern", "everyday", "travel", "premium", "home", "pro")
 PRODUCTS_PER_KIND = 32
 PRODUCTS_PER_ACCESSORY = 5
+WRONG_PRODUCT = 0.03
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Product:
     # Only shoppers sense these two: how good the product is, and how good its photo makes it look.
     quality: float
     allure: float
+    # A knock-off is listed as the best of its kind, and is not what it claims to be.
+    knock_off: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,12 +73,26 @@ def make_queries(random: Random) -> list[Query]:
     return [Query(kind, kind) for kind in RANGE] + specific
 
 
+def knock_off(product: Product) -> Product:
+    """Clickbait: the same words under a striking photo, and buyers who rate it poorly."""
+    return replace(product, knock_off=True, allure=product.allure * 1.5, rating=max(1, product.rating - 1.5))
+
+
 def relevance(query: Query, product: Product) -> float:
     """The chance that this product satisfies someone who typed this query and looked at it closely."""
+    return WRONG_PRODUCT if product.knock_off else _fit(query, product, product.quality)
+
+
+def promise(query: Query, product: Product) -> float:
+    """The relevance that its listing suggests, before a click."""
+    return _fit(query, product, 1 if product.knock_off else product.quality)
+
+
+def _fit(query: Query, product: Product, quality: float) -> float:
     if product.kind != query.kind:
-        return 0.03
+        return WRONG_PRODUCT
     as_asked = query.brand in (None, product.brand) and query.color in (None, product.color)
-    return (0.2 + 0.7 * product.quality) * (1 if as_asked else 0.3)
+    return (0.2 + 0.7 * quality) * (1 if as_asked else 0.3)
 
 
 def _product(id: str, kind: str, usual_price: float, random: Random) -> Product:

@@ -2,15 +2,15 @@
 
 import csv
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from random import Random
 
-from clickloop.simulation.catalog import Query, make_products, make_queries, relevance
+from clickloop.simulation.catalog import Query, knock_off, make_products, make_queries, relevance
 from clickloop.simulation.engine import search_all
 from clickloop.simulation.shoppers import browse, make_activity
-from clickloop_client import Client
+from clickloop_client import Client, apply_pins
 
 PAGE_SIZE = 10
 SIGNAL_COLUMNS = ("query_id", "timestamp", "user_id", "type", "target", "value")
@@ -27,14 +27,19 @@ FEATURE_COLUMNS = (
 
 
 class Shop:
-    """The seed fixes the catalog, the shoppers and every visit. Query ids come fresh from the client."""
+    """The seed fixes the catalog, the shoppers and every visit. Query ids come fresh from the client.
 
-    def __init__(self, seed: int = 0) -> None:
+    `clickbait` is the share of products that are knock-offs.
+    """
+
+    def __init__(self, seed: int = 0, clickbait: float = 0) -> None:
         random = Random(seed)
         self.seed = seed
         self.products = {product.id: product for product in make_products(random)}
         self.popularity = {query: 1 / rank for rank, query in enumerate(make_queries(random), 1)}
         self._activity = make_activity(random)
+        for product in random.sample(list(self.products.values()), round(clickbait * len(self.products))):
+            self.products[product.id] = knock_off(product)
         self._hits = search_all(self.products.values(), self.popularity)
 
     def candidates(self, query: Query) -> list[str]:
@@ -48,10 +53,16 @@ class Shop:
         """What the shop's own systems know about each query's candidates."""
         _write_csv(path, FEATURE_COLUMNS, self._features())
 
-    def true_ndcg(self, *, release: Path | None = None, scores: Path | None = None) -> float:
+    def true_ndcg(
+        self,
+        *,
+        release: Path | None = None,
+        scores: Path | None = None,
+        pins: Mapping[str, Sequence[str]] | None = None,
+    ) -> float:
         """NDCG@10 by true relevance, weighted by traffic.
 
-        It rates the order of a `query, doc_id, score` CSV, or else a release's champion, or else the engine.
+        It rates a `query, doc_id, score` CSV, a release's champion or some pins, or else the engine.
         """
         if scores:
             with scores.open(newline="") as file:
@@ -60,7 +71,7 @@ class Shop:
         if release:
             client = Client(release, refresh_seconds=None)
             return self._ndcg(lambda q: client.rank(q.text, self.candidates(q), size=PAGE_SIZE).results)
-        return self._ndcg(self.candidates)
+        return self._ndcg(lambda q: apply_pins(self.candidates(q), (pins or {}).get(q.text, ())))
 
     def _signals(self, day: date, client: Client, searches: int) -> Iterator[Sequence[object]]:
         random = Random(f"{self.seed} {day}")

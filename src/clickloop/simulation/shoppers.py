@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from clickloop.simulation.catalog import Product, Query, relevance
+from clickloop.simulation.catalog import Product, Query, promise, relevance
 
 POPULATION = 20_000
 # The most active shopper searches this many times as often as the least active.
@@ -29,12 +29,11 @@ def browse(query: Query, page: Sequence[Product], random: Random) -> Iterator[Ac
     clock = 0.0
     for rank, product in enumerate(page, 1):
         clock += random.uniform(0.5, 2)
-        fit = relevance(query, product)
         examined = random.random() < rank**-0.8
-        if not (examined and random.random() < (0.05 + 0.6 * fit) * product.allure):
+        if not (examined and random.random() < (0.05 + 0.6 * promise(query, product)) * product.allure):
             continue
         yield Action(clock, "click", product.id)
-        satisfied = random.random() < fit
+        satisfied = random.random() < relevance(query, product)
         # The two spreads overlap, so a dwell is evidence of satisfaction and never proof.
         dwell = round(random.lognormvariate(4.1 if satisfied else 1.9, 0.7), 1)
         clock += dwell
