@@ -54,7 +54,9 @@ def no_effect(data: Path) -> None:
             sql.db.execute("create or replace table changed (query varchar)")
             measuring.measure(sql, "audience", start, Plan(7, DAYS, 0.05, 1), everyone=True)
             tables.append(
-                sql.arrow("experiments/users", since=start).to_pandas().set_index("user_id")[list(COLUMNS)]
+                sql.arrow("experiments/users", since=start, by_user=True)
+                .to_pandas()
+                .set_index("user_id")[list(COLUMNS)]
             )
     looks = [statistics.capped(table.reindex(tables[-1].index, fill_value=0).to_numpy()) for table in tables]
     treated = np.random.default_rng(0).random((RUNS, len(looks[0]))) < 0.5

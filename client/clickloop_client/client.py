@@ -81,12 +81,11 @@ class Client:
         context = {"segment": segment} if segment else {}
 
         experiment = release.experiment
-        testing = experiment and user_id and experiment.starts <= now < experiment.ends
-        assigned = testing and arm is not None
-        if user_id and not assigned and _among(release.holdback_salt, user_id, release.holdback_share):
+        known = user_id.strip() and user_id.strip().lower() not in release.anonymous_ids
+        if known and _among(release.holdback_salt, user_id, release.holdback_share):
             if shown != engine:
                 shown, context["holdback"] = engine, str(release.id)
-        elif experiment and testing:
+        elif known and experiment and experiment.starts <= now < experiment.ends:
             challenger = apply_pins(candidates, experiment.pins.get(key, ()), release.fixed)[:size]
             # Both arms log an exposure by this one rule, which keeps them comparable.
             if challenger != shown or experiment.expose_all:

@@ -33,6 +33,7 @@ class Release:
     holdback_salt: str = ""
     holdback_share: float = 0
     fixed: frozenset[str] = frozenset()
+    anonymous_ids: frozenset[str] = frozenset()
 
 
 def parse(document: bytes) -> Release:
@@ -48,8 +49,15 @@ def parse(document: bytes) -> Release:
         experiment = Experiment(
             str(test["id"]), str(test["salt"]), starts, ends, share, expose_all, _pins(test)
         )
-    champion, fixed = _pins(body["champion"]), frozenset(body["fixed"])
-    return Release(body["id"], champion, experiment, str(holdback["salt"]), float(holdback["share"]), fixed)
+    return Release(
+        body["id"],
+        _pins(body["champion"]),
+        experiment,
+        str(holdback["salt"]),
+        float(holdback["share"]),
+        frozenset(body["fixed"]),
+        frozenset(body["anonymous_ids"]),
+    )
 
 
 def _pins(ranking: dict[str, Any]) -> Pins:

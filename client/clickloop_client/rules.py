@@ -31,11 +31,12 @@ def apply_pins(candidates: Sequence[str], pins: Sequence[str], fixed: Container[
     first = [doc for doc in pins if doc in candidates and doc not in fixed]
     if not first:
         return list(candidates)
-    rest = [doc for doc in candidates if doc not in first and doc not in fixed]
+    unique = dict.fromkeys(candidates)
+    rest = [doc for doc in unique if doc not in first and doc not in fixed]
     moved = iter(first + rest)
     if not fixed:
         return list(moved)
-    return [doc if doc in fixed else next(moved) for doc in dict.fromkeys(candidates)]
+    return [doc if doc in fixed else next(moved) for doc in unique]
 
 
 def _fnv1a(units: Iterable[int]) -> int:

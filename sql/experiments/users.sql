@@ -1,5 +1,5 @@
 -- One row per arm and user: their totals, with what the metric was for those queries and that user before the start.
--- Earlier values cannot have been affected by the arms, and thin ones are drawn toward the average.
+-- Thin earlier values are drawn toward the average.
 with earlier as (
     select user_id, query, metric from outcomes where day < $since
 ),
@@ -15,7 +15,7 @@ by_user as (
     select user_id, sum(metric - usual) / (count(*) + 5) as usual
     from earlier
     join by_query using (query)
-    where user_id in (select user_id from exposed)
+    where $by_user and user_id in (select user_id from exposed)
     group by user_id
 )
 select

@@ -29,16 +29,21 @@ create or replace macro year_first(text) as case
     when getvariable('date_order') = 'month_first' then regexp_replace(text, '^(\d+).(\d+).(\d{4}),?', '\3-\1-\2')
 end;
 
--- A year of two digits, or a word such as `infinity`, would cast to a time that nobody meant.
+-- A year of two digits, a word such as `infinity`, or a zone such as BST could cast to a time that nobody meant.
 create or replace macro iso_time(text) as make_timestamp(try(epoch_us(
-    try_cast(if(text like '____-%' or text like '____/%', text, null) as timestamptz)
+    try_cast(if(
+        (text like '____-%' or text like '____/%') and (text not like '%T' or text like '%GMT'), text, null
+    ) as timestamptz)
 )));
 
 create or replace macro other_time(text) as coalesce(
-    epoch_time(try_cast(text as double)),
+    -- 2026030212 and 202603021200 are dates run together, and no epoch numbers.
+    epoch_time(try_cast(if(regexp_full_match(text, '20[12]\d[01]\d[0-3]\d[0-2]\d(\d\d)?'), null, text) as double)),
     iso_time(year_first(text)),
+    -- In a call of its own: in a list of formats, DuckDB carries one row's offset into the next.
+    try_strptime(year_first(text), '%Y-%m-%d %H:%M:%S %z')::timestamp,
     try_strptime(year_first(text), [
-        '%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p', '%Y-%m-%d %H:%M:%S %z', '%Y%m%dT%H%M%SZ',
+        '%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p', '%Y%m%dT%H%M%SZ',
         '%d %b %Y %H:%M:%S', '%d %b %Y %H:%M', '%d-%b-%Y %H:%M:%S', '%d %B %Y %H:%M:%S',
         '%b %d, %Y %H:%M:%S', '%B %d, %Y %H:%M:%S', '%b %d, %Y %I:%M:%S %p', '%a, %d %b %Y %H:%M:%S GMT'
     ])::timestamp
@@ -49,7 +54,9 @@ create or replace macro tabbed(text) as case
     when contains(text, chr(9)) then null
     when not starts_with(text, '[') then replace(text, ',', chr(9))
     when contains(text, '{') and try(json_type(text, '$[0]')) = 'OBJECT' then null
-    else array_to_string(coalesce(try(from_json(text, '["varchar"]')), try_cast(text as varchar[])), chr(9))
+    else array_to_string(list_transform(
+        coalesce(try(from_json(text, '["varchar"]')), try_cast(text as varchar[])), lambda doc: coalesce(doc, '')
+    ), chr(9))
 end;
 
 create or replace macro tight(docs) as

@@ -16,6 +16,10 @@ select query_id, "timestamp", user_id, 'result' as type, doc_id as target, rank 
 from mapped
 where coalesce(query_id, query, doc_id, _problem) is not null
 union all by name
-select query_id, "timestamp", user_id, type, doc_id as target, if(as_number(cell) < 'inf'::double, cell, null) as value
-from cells
-where lower(trim(cell)) not in ('', 'false', 'f', 'no', 'n', 'null', 'none', 'nan', 'na') and as_number(cell) <> 0
+select
+    query_id, "timestamp", user_id, type, doc_id as target,
+    if(isnan(amount), null, cell) as value,
+    if(isnan(amount) and flag not in ('true', 't', 'yes', 'y', 'x') and iso_time(cell) is null, 'bad_value', null) as _problem
+from (select *, lower(trim(cell)) as flag, as_number(cell) as amount from cells)
+where flag not in ('', '-', 'false', 'f', 'no', 'n', 'null', 'none', 'nan', 'na')
+    and (amount > 0 or (amount = 0 and type = 'dwell'))

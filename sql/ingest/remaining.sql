@@ -1,9 +1,13 @@
--- One row per signal in `stored` that is not an erased user's, nor an unnamed one's on such a user's search.
--- A line that did not parse is kept without its text, in which any user could be named.
+-- One row per signal in `stored` that is not erased. A row without a readable time may have its cells out of
+-- place, and any user could be named in it, so it is kept without its text.
 select * replace (
-    if(problem in ('malformed', 'line_too_long'), null, target) as target,
-    if(problem in ('malformed', 'line_too_long'), null, fault) as fault
+    if(ts is null, null, query_id) as query_id,
+    if(ts is null, null, type) as type,
+    if(ts is null, null, target) as target,
+    if(ts is null, null, fault) as fault
 )
 from stored
-anti join erased on stored.user_id = erased.user_id
-anti join erased as searches on stored.query_id = searches.query_id and stored.user_id is null
+anti join erased
+    on stored.query_id is not distinct from erased.query_id
+    and stored.ts is not distinct from erased.ts
+    and stored.user_id is not distinct from erased.user_id

@@ -27,7 +27,9 @@ named as (
         end as amount,
         f[16] as page_offset,
         coalesce(_problem, if(
-            len(getvariable('applications')) = 0 or list_contains(getvariable('applications'), f[5]),
+            len(getvariable('applications')) = 0 or list_contains(getvariable('applications'), f[5])
+                -- An event that names no application joins its query, if that is selected.
+                or (f[5] is null and f[6] is not null),
             null,
             'other_application'
         )) as _problem

@@ -1,4 +1,4 @@
--- One row per document that changed between two times, and any whose row cannot be read, with no `first_day`.
+-- One row per document that changed after a time, and any whose row cannot be read, with no `first_day`.
 with parsed as (
     select doc_id, coalesce(_text, changed_at) as fault, coalesce(iso_time(changed_at), other_time(changed_at)) as ts
     from catalog
@@ -6,5 +6,5 @@ with parsed as (
 )
 select doc_id, fault, (ts - interval 1 microsecond)::date + 1 as first_day
 from parsed
-where ts is null or (ts > $start and ts < $end)
+where ts is null or ts > $start
 order by first_day nulls first

@@ -11,7 +11,10 @@ with events as (
         -- A removal or a return takes back what it undoes.
         bool_or(type in ('thumbs_up', 'copy'))
             or (bool_or(type = 'purchase') and not bool_or(type = 'return'))
-            or (bool_or(type = 'add_to_cart') and not bool_or(type in ('remove_from_cart', 'return'))) as positive,
+            or (not bool_or(type = 'return') and coalesce(
+                max(case when type = 'add_to_cart' then ts end) > max(case when type = 'remove_from_cart' then ts end),
+                bool_or(type = 'add_to_cart')
+            )) as positive,
         bool_or(type in ('thumbs_down', 'regenerate', 'remove_from_cart', 'return')) as negative
     from actions
     where type <> 'impression' and (not $clicks_only or type = 'click')
@@ -36,7 +39,7 @@ select
     rank,
     -- A cart or a copy straight from the list stands for a click.
     clicked_at is not null or positive as clicked,
-    negative or (brief and not positive) as contradicted,
+    (negative or brief) and not positive as contradicted,
     dwell is not null or positive or negative or brief as followed_up,
     positive or (clicked_at is not null and case $policy
         when 'any' then true

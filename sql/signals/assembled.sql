@@ -21,13 +21,24 @@ singles as (
     where kind = 'shown' and surplus is null
     group by day, query_id, target
 ),
--- Positions may count from 0 or 1, and may restart on each page, so only their order is used.
+numbered as (
+    select
+        *,
+        row_number() over (partition by day, query_id, position order by ts, doc) as page,
+        count(*) over (partition by day, query_id, position, ts) > 1 as tied
+    from singles
+),
+-- Positions may count from 0 or 1. Where they restart on each page, only their order is used.
 single_docs as (
-    select day, query_id, 'results' as type, doc,
-        row_number() over (partition by day, query_id order by page, position, ts, doc) as position
-    from (
-        select *, row_number() over (partition by day, query_id, position order by ts, doc) as page from singles
-    ) as numbered
+    select day, query_id, 'results' as type, doc, case
+        when bool_and(page = 1 and coalesce(position between 0 and $max_list, false)) over search
+            then cast(floor(position) as bigint) + case when min(position) over search < 1 then 1 else 0 end
+        else row_number() over (partition by day, query_id order by page, position, ts, doc)
+    end as position
+    from numbered
+    window search as (partition by day, query_id)
+    -- With neither positions nor times to order them by, there is no list.
+    qualify not bool_or(tied) over (partition by day, query_id)
 ),
 placed as (
     select day, query_id, type, position, doc,

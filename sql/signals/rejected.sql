@@ -10,7 +10,8 @@ with sequenced as (
 keystrokes as (
     select day, query_id, user_id
     from sequenced
-    where not acted and next_ts <= ts + interval 3 second and next_query <> query
+    -- A log of dates alone has every search at midnight, and cannot show haste.
+    where next_ts > cast(day as timestamp) and not acted and next_ts <= ts + interval 3 second and next_query <> query
         and (starts_with(next_query, query) or starts_with(query, next_query))
 ),
 bots as (

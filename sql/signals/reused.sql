@@ -30,7 +30,13 @@ finished as (
     where kind = 'query' and contested.ts > last_other_text
     group by retyped.day, retyped.query_id
 )
-select day, query_id from queries where several_users or not starts_with(highest, lowest)
+select day, query_id
+from queries
+left join retyped using (day, query_id)
+left join finished using (day, query_id)
+where several_users
+    -- Another text is a correction only if it came at once.
+    or not (starts_with(highest, lowest) or coalesce(finished.ts <= last_other_text + interval 5 second, false))
 union
 select finished.day, finished.query_id
 from finished

@@ -1,5 +1,11 @@
 -- One row per signal that is not used, and why.
-select day, query_id, ts, user_id, type, target, value, source, reason
+select day, query_id, ts, user_id, type, target, value, source, case
+    -- Another application's rows keep only their time, so they cannot be told apart.
+    when reason <> 'other_application'
+        and row_number() over (partition by day, query_id, ts, user_id, type, target, value, reason order by source) > 1
+        then 'duplicate'
+    else reason
+end as reason
 from typed
 where reason is not null
 union all

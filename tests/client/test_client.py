@@ -29,7 +29,9 @@ def release(tmp_path):
         "pins": {"tv": ["c"], "radio": ["b"]},
     }
     body = {"format": 1, "id": "r1", "champion": {"pins": {"radio": ["b"]}}, "experiment": experiment}
-    path.write_text(json.dumps(body | {"holdback": {"salt": "held", "share": 0}, "fixed": []}))
+    path.write_text(
+        json.dumps(body | {"holdback": {"salt": "held", "share": 0}, "fixed": [], "anonymous_ids": ["guest"]})
+    )
     return path
 
 
@@ -81,10 +83,18 @@ def test_both_arms_log_an_exposure_and_only_treatment_gets_the_pins(release):
         ("radio", DOCS, "u", DURING, "bacd"),
         ("tv", ["a", "b"], "u", DURING, "ab"),
         ("tv", DOCS, None, DURING, "abcd"),
+        ("tv", DOCS, "Guest", DURING, "abcd"),
         ("tv", DOCS, "u", datetime(2026, 2, 28, 23, tzinfo=UTC), "abcd"),
         ("tv", DOCS, "u", datetime(2026, 3, 29, tzinfo=UTC), "abcd"),
     ],
-    ids=["same page", "pin not returned", "anonymous", "before the start", "after the last day"],
+    ids=[
+        "same page",
+        "pin not returned",
+        "anonymous",
+        "placeholder id",
+        "before the start",
+        "after the last day",
+    ],
 )
 def test_the_champion_serves_with_no_exposure(release, query, candidates, user, now, expected):
     page = Client(release).rank(query, candidates, user_id=user, now=now)
@@ -141,11 +151,15 @@ def test_held_back_users_keep_the_engines_order_and_join_no_experiment(release):
     held = {n for n, page in pages.items() if page.results == DOCS}
     assert 70 < len(held) < 130
     assert held == {n for n, page in pages.items() if "holdback" in targets(page)}
-    assert held == pages.keys() - exposures(client).keys()
+    assert (
+        held
+        == pages.keys() - exposures(client).keys()
+        == pages.keys() - exposures(client, arm="treatment").keys()
+    )
 
 
 def test_another_platforms_arm_is_taken_as_given(release):
-    client = changed(release, {"share": 0.2}, holdback={"salt": "held", "share": 0.05})
+    client = changed(release, {"share": 0.2})
     assert list(exposures(client, arm="treatment").values()) == ["e1:treatment"] * 2000
     assert client.rank("tv", DOCS, user_id="u", arm="control", now=DURING).results == DOCS
     assert exposures(client, arm="not enrolled") == {}
@@ -158,5 +172,6 @@ def test_another_platforms_arm_is_taken_as_given(release):
 )
 def test_fixed_documents_keep_their_places(candidates, pins, fixed):
     ranked = apply_pins(candidates, pins, fixed)
+    assert set(apply_pins([candidates[0], *candidates], pins, fixed)) == set(candidates)
     assert sorted(ranked) == sorted(candidates)
     assert all(ranked.index(doc) == candidates.index(doc) for doc in fixed)

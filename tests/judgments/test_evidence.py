@@ -102,7 +102,7 @@ def test_a_catalog_change_expires_that_documents_earlier_evidence(judge, home, c
     changes = [["a", logs.at(1)], ["b", logs.day(-9)], ["c", logs.day(9)], ["d", ""]]
     logs.write(changes, home / "catalog.csv", ["doc_id", "changed_at"])
     settings = 'model = "sdbn"\ncatalog = "catalog.csv"'
-    assert evidence(judge(rows, settings)) == {"a": (1, 1), "b": (3, 3), "c": (3, 3)}
+    assert evidence(judge(rows, settings)) == {"a": (1, 1), "b": (3, 3)}
     logs.write([["a", "03/04/2026"]], home / "catalog.csv", ["doc_id", "changed_at"])
     assert "'03/04/2026'" in cli("judge", code=2).err
 
@@ -174,3 +174,31 @@ def test_every_model_gives_sound_grades_on_a_messy_log(cli, judge, tmp_path, mon
         for row in judge().values():
             assert 0 <= row["clicks"] <= row["examines"] <= searches * 2 + 1
             assert 0 < row["variance"] < row["grade"] * (1 - row["grade"])
+
+
+@pytest.mark.parametrize("clicks", [1, 400])
+def test_clicks_beside_answer_votes_do_not_lift_the_lower_passages(judge, clicks):
+    rows = [
+        row
+        for n in range(300)
+        for row in search(f"{n}") + signal(f"{n}", "thumbs_up" if n % 5 else "thumbs_down", "")
+    ]
+    rows += [row for n in range(clicks) for row in search(f"c{n}", f"q{n % 40}", "x,y,z", "xxxy"[n % 4])]
+    grades = judge(rows)
+    assert grades["d"]["grade"] < 1.05 * grades["a"]["grade"]
+
+
+def test_a_thumbs_down_on_one_passage_sinks_it(judge):
+    rows = [
+        row
+        for n in range(40)
+        for row in search(f"{n}") + signal(f"{n}", *(("thumbs_down", "a") if n % 4 else ("copy", "")))
+    ]
+    grades = judge(rows)
+    assert grades["a"]["grade"] < 0.3 < grades["b"]["grade"]
+
+
+def test_the_last_change_to_a_cart_decides(judge):
+    changes = enumerate(["add_to_cart", "remove_from_cart", "add_to_cart"])
+    rows = search("1") + [row for n, type_ in changes for row in signal("1", type_, "a", seconds=60 * n)]
+    assert evidence(judge(rows, 'model = "sdbn"')) == {"a": (1, 1)}

@@ -181,3 +181,29 @@ def test_clara2_is_accounted_for_and_all_its_days_pass(cli, data):
     assert (aside["duplicate"], aside["orphan"], aside["not_shown"]) == (6, 2, 718)
     assert sum(day["searches"] for day in account["days"]) == 31_564
     assert {day["status"] for day in account["days"]} == {"passed"}
+
+
+def test_a_correction_under_one_id_is_one_search_with_the_final_texts_list(joined):
+    rows = search("typo", "ipda", "x") + search("typo", "ipad", "a,b", "b", seconds=2)
+    rows += search("none", "tv", "a,b") + search("none", "tvxq", "", seconds=2)
+    searches, _ = joined(rows)
+    assert [(row["query"], row["results"]) for row in searches.values()] == [
+        ("tvxq", None),
+        ("ipad", ["a", "b"]),
+    ]
+
+
+def test_a_rebuilt_list_keeps_its_gaps_and_is_never_guessed(joined):
+    rows = (
+        search("gaps", results=None)
+        + signal("gaps", "impression", "a", 2)
+        + signal("gaps", "impression", "b", 4)
+    )
+    rows += (
+        search("unordered", results=None)
+        + signal("unordered", "impression", "z")
+        + signal("unordered", "impression", "y")
+    )
+    searches, set_aside = joined(rows + search("null", results='["a", null, "c"]'))
+    assert (searches["gaps"]["results"], searches["null"]["results"]) == (["", "a", "", "b"], ["a", "", "c"])
+    assert set_aside == {"no_list": 2}

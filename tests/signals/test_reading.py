@@ -72,9 +72,11 @@ FORMS = {
     "json lines": as_lines(records(timestamp=1772494200)).replace('"0042,17,9"', '["0042", 17, 9]'),
     "json array": json.dumps(records(), indent=2),
     "parquet": PARQUET,
+    "parquet of bytes": pd.DataFrame(records()).map(str.encode).to_parquet(),
     "gzipped parquet": gzip.compress(PARQUET),
 }
 TIMES = [
+    *("2026-03-03 08:30:00 +0900", "2026-03-02 11:30 PM"),
     *("2026-03-02 23:30:00", "2026-03-03T01:30:00+02:00", "2026-03-02T18:30:00.000-0500", "2026/03/02 23:30"),
     *(
         "1772494200",
@@ -132,8 +134,8 @@ def test_broken_lines_never_take_good_ones_with_them(cli, seed):
     lines = as_csv(logs.healthy(0, 300)).encode().splitlines()
     planted = {reason: random.randint(1, 2 if reason == "line_too_long" else 20) for reason in BROKEN}
     for reason, count in planted.items():
-        for _ in range(count):
-            lines.insert(random.randint(1, len(lines)), random.choice(BROKEN[reason]))
+        for n in range(count):
+            lines.insert(random.randint(1, len(lines)), b"%d" % n + random.choice(BROKEN[reason]))
     Path("log.csv").write_bytes(b"\n".join(lines))
     cli("ingest", "log.csv")
     account = cli("signals", "--json").json
@@ -187,3 +189,28 @@ def test_a_file_read_again_or_grown_counts_nothing_twice(read, cli):
     assert "already stored" in cli("ingest", "copy.csv").out
     assert read(as_csv()) == ([CLEAN], {})
     assert cli("signals", "--json").json["read"] == 4
+
+
+@pytest.mark.parametrize(
+    "time", ["202603021200", "2026030212", "2026-03-02 12:00:00 BST", "26-03-02", "46083.5"]
+)
+def test_a_time_that_would_be_misread_is_refused(read, time):
+    assert repr(time) in read(as_csv().replace(TIME, time), code=2)
+
+
+def test_a_corrected_mapping_replaces_the_readings_of_a_file_that_grew(read, configure, cli):
+    configure('[[signals.mappings]]\nuser_id = "other"')
+    for count in (2, 4):
+        read(as_csv([[*row, "wrong"] for row in ROWS[:count]], [*HEADER, "other"]))
+    configure("")
+    assert read(as_csv([[*row, "wrong"] for row in ROWS], [*HEADER, "other"])) == ([CLEAN], {})
+
+
+def test_a_flag_that_is_not_understood_is_no_click(read, configure):
+    configure(
+        '[[signals.mappings]]\nquery = "q"\ndoc_id = "doc"\nrank = "rank"\nactions = { click = "clicked" }'
+    )
+    flags = ["-", "-1", "nein", "TRUE", *[""] * 9]
+    rows = [["s", TIME, "tv", f"d{n}", n, flag] for n, flag in enumerate(flags)]
+    [search], set_aside = read(as_csv(rows, ["query_id", "timestamp", "q", "doc", "rank", "clicked"]))
+    assert (search["clicked"], set_aside) == (["d3"], {"bad_value": 1})

@@ -44,6 +44,8 @@ def test_a_folder_is_pulled_once_and_no_file_is_half_read(cli, configure, home):
 def test_a_bad_file_is_reported_and_holds_up_no_other(cli, configure, home):
     configure('[signals]\nfiles = "in"\nsettle_seconds = 0')
     logs.write(logs.search("1"), home / "in/good.csv")
+    logs.write([], home / "in/quiet day.csv")
+    assert read(cli) == 2
     Path(home / "in/bad.csv").write_text("what,is,this\n")
     assert read(cli, code=2) == 2
     assert "bad.csv lacks the column" in cli("run", code=2).err

@@ -94,3 +94,15 @@ def test_a_teams_own_suite_replaces_the_bundled_one(days, home):
     (home / "expectations").mkdir()
     (home / "expectations/signals.json").write_text(json.dumps(suite))
     assert days([])[0]["status"] == "blocked"
+
+
+def test_a_wrong_clock_takes_neither_the_window_nor_the_baseline(days, cli):
+    strays = [row for on in (-728, -364, 125) for row in search(f"stray{on}", on=on)]
+    found = {day["day"]: day["status"] for day in days(volumes([100] * 14 + [2]) + strays)}
+    assert (found[str(logs.day(14))], found[str(logs.day(125))]) == ("blocked", "blocked")
+    assert cli("judge", "--json").json["last_day"] == str(logs.day(13))
+
+
+def test_copies_of_faulty_rows_do_not_count_against_a_day(days):
+    rows = mixed(lambda key: search(key) + signal("", "click", "a", user=key), 0.08)
+    assert days(rows * 3)[0]["status"] == "passed"

@@ -211,29 +211,50 @@ def test_pins_expire_once_no_click_in_the_window_renews_them(site, configure):
     assert set(released(site)["champion"]["pins"]) == {f"query {n}" for n in (0, 2, 3, 4, 5)}
 
 
-def test_late_harm_in_the_holdback_rolls_the_champion_back(site, configure):
+def test_late_harm_in_the_holdback_rolls_the_champion_back(site, cli, configure):
     configure(SETTINGS + "holdback_share = 0.3")
     site.turn(3)
     site.turn(3)
     status = site.turn(3, appeal=WORSE)
     assert (site.champion(), status["paused"], verdicts(status)) == ("abcd", True, ["win"])
     assert "holdback shows harm" in status["holdback"]["reason"]
+    cli("resume")
+    assert "e1, whose win was rolled back" in site.turn(3)["waiting_for"][0]
+
+
+def test_a_rule_added_during_an_experiment_does_not_make_its_earlier_pages_wrong(site, configure):
+    site.turn(3)
+    site.turn(2)
+    configure(f'{SETTINGS}[override]\nnever_docs = "a"')
+    site.run()
+    assert verdicts(site.turn(1)) == ["win"]
+
+
+def test_a_pin_that_users_click_stays_when_the_engine_drops_it_from_its_first_page(site, configure):
+    def demoted(rows):
+        return [[*row[:4], "a,b,d,e", ""] if row[3] == "engine_results" else row for row in rows]
+
+    configure(SETTINGS + "[judgments]\nwindow_days = 3")
+    site.turn(3)
+    site.turn(3)
+    assert verdicts(site.turn(4, tamper=demoted)) == ["win"]
+    assert site.champion() == "cabd"
 
 
 def test_three_wins_in_a_row_add_up_and_the_holdback_covers_their_true_gain(site, cli, configure):
-    """Each wave brings new queries, whose best result the engine ranks third."""
+    """Each wave brings new queries, whose best result the engine ranks third. Users return, and differ."""
     configure("[experiment]\nmin_days = 2\nfirst_share = 1")
     appeal, random = {"a": 0.1, "b": 0.1, "c": 0.7, "d": 0}, Random(0)
 
-    def turn(days, waves, searches=900):
+    def turn(days, waves, searches):
         rows = []
         for on in range(site.today, site.today + days):
             client = Client(site.release, refresh_seconds=None)
             for n in range(searches):
-                user, now = f"u{random.randrange(20_000)}", datetime.fromisoformat(logs.at(on, 9 * n))
+                user, now = f"u{(who := random.randrange(6000))}", datetime.fromisoformat(logs.at(on, 8 * n))
                 page = client.rank(f"wave {n % waves} query {n % 5}", logs.DOCS, user_id=user, now=now)
                 rows += [[signal[column] for column in logs.COLUMNS] for signal in page.signals]
-                clicked = [doc for doc in page.results if random.random() < appeal[doc]][:1]
+                clicked = [doc for doc in page.results if random.random() < appeal[doc]][: who % 2]
                 rows += [
                     row
                     for doc in clicked
@@ -243,16 +264,16 @@ def test_three_wins_in_a_row_add_up_and_the_holdback_covers_their_true_gain(site
         site.today += days
         return site.run()
 
-    turn(3, 1)
+    turn(3, 1, searches=1500)
     champions = []
     for waves in (2, 3, 3):
-        turn(2, waves)
+        turn(2, waves, searches=3000)
         champions.append(released(site)["champion"]["pins"])
     assert [len(pins) for pins in champions] == [5, 10, 15]
     assert champions[0].items() < champions[1].items() < champions[2].items()
 
-    status = turn(2, 3, searches=3000)
-    assert verdicts(status) == ["win"] * 3
+    status = turn(3, 3, searches=5000)
+    assert verdicts(status)[:3] == ["win"] * 3
     engine, champion = 0.1 + 0.9 * 0.1 / 2 + 0.81 * 0.7 / 3, 0.7 + 0.3 * 0.1 / 2 + 0.27 * 0.1 / 3
     low, high = status["holdback"]["interval"]
     assert 0 < low < champion / engine - 1 < high
@@ -284,6 +305,8 @@ def platform(monkeypatch):
 def test_only_a_clear_answer_from_the_teams_platform_is_a_win(site, platform):
     win = '{"experiment": "e1", "verdict": "win", "reason": "More orders."}'
     site.turn(3)
+    platform.answer = (200, win)
+    assert "no exposures" in site.run()["experiments"][0]["reason"]
     site.serve(3)
     unclear = [
         "win",

@@ -156,8 +156,9 @@ def test_rollback_ends_the_experiment_pauses_and_can_restore_a_champion(each_led
     assert verdicts(site.turn(3)) == ["inconclusive", "win"]
     assert "no release r99" in cli("rollback", "--to", "r99", code=2).err
     assert (site.champion(), cli("status", "--json").json["paused"]) == ("cabd", False)
-    cli("rollback", "--to", "r1")
+    assert cli("rollback", "--to", "r1", "--json").json["standing_wins"] == []
     assert site.champion() == "abcd"
+    assert "rolled back" in cli("train", code=1).err
 
 
 def test_every_run_repairs_the_release_file(site):
@@ -207,7 +208,7 @@ def test_the_experiment_data_suite_keeps_bad_exposures_from_a_verdict(site):
     status = site.turn(3, code=1, tamper=anonymous)
     assert (verdicts(status), status["experiments"][0]["lift"]) == ([None], None)
     assert "30% of exposed searches have no user id" in site.outcome.err
-    assert verdicts(site.turn(3, code=1, tamper=anonymous)) == ["invalid"]
+    assert verdicts(site.turn(2, code=1, tamper=anonymous)) == ["invalid"]
 
 
 def test_the_training_set_suite_keeps_unmatched_features_from_the_trainer(site, home):

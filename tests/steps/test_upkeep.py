@@ -19,15 +19,18 @@ def test_forget_erases_a_user_from_every_file_and_keeps_them_out(each_ledger, cl
     theirs = logs.search("private-search", "private words", clicks="a", user="private-person")
     theirs += logs.signal("private-search", "purchase", "a", user="", on=3)
     theirs += [["x", "no time", "private-person", "click", "a", ""], ["private-person"] * 9]
+    theirs += logs.signal("private-search", "hover", "a", user="guest")
+    theirs += [["y", "private-person", "query", "private"]]
     cli("ingest", logs.write(logs.healthy(0) + theirs))
     cli("judge")
     assert "private-person" in everything_in(home)
-    assert cli("forget", "private-person", "--json").json == {"erased": 5}
+    assert cli("forget", "private-person", "--json").json == {"erased": 6}
     assert "private" not in everything_in(home)
 
     cli("ingest", logs.write(theirs + logs.search("new")))
+    cli("ingest", logs.write(theirs[3:4]))
     account = cli("signals", "--json").json
-    assert (account["used"], account["set_aside"]) == (152, {"malformed": 2})
+    assert (account["used"], account["set_aside"]) == (152, {"bad_timestamp": 2, "malformed": 2})
     assert "private" not in everything_in(home)
 
 
@@ -46,8 +49,9 @@ def test_signals_are_kept_until_a_retention_is_set(cli, configure):
         "[signals]\nretention_days = 4\n[judgments]\nwindow_days = 4\n[experiment]\nmin_days = "
         "2\nmax_days = 4"
     )
+    cli("ingest", logs.write([*logs.search("old"), ["x", "", "u", "query", "undated", ""]]))
     cli("judge", "--out", "before.csv")
-    assert cli("upkeep", "--json").json["signals"] == 300
+    assert cli("upkeep", "--json").json["signals"] == 303
     cli("ingest", log)
     assert [day["day"] for day in cli("signals", "--json").json["days"]] == [
         str(logs.day(on)) for on in range(2, 6)
@@ -58,6 +62,7 @@ def test_signals_are_kept_until_a_retention_is_set(cli, configure):
 
 def test_only_unreferenced_files_are_removed(cli, home):
     cli("ingest", logs.write([row for on in range(3) for row in logs.traffic(on, home / "release.json")]))
+    cli("run", "--today", logs.day(3))
     status = cli("run", "--today", logs.day(3), "--json").json
     release = (home / "release.json").read_bytes()
     cli("ingest", logs.write(logs.search("late")))

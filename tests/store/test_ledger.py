@@ -108,6 +108,8 @@ def test_the_date_only_moves_forward(loop):
     loop.advance(date(2026, 3, 2))
     with pytest.raises(Refused, match="only moves forward"):
         loop.advance(date(2026, 3, 1))
+    with pytest.raises(Refused, match="mistyped"):
+        loop.advance(date(2620, 3, 3))
 
 
 def test_a_ledger_from_a_newer_version_is_refused(loop):

@@ -74,7 +74,7 @@ def row_level_results(sql, stored, whole):
     tables = {name: whole(name).to_pylist() for name in (*joining.TABLES, "reactions", "exposed")}
     tables |= {"lists": lists.to_pylist(), "events": events.to_pylist()}
     tables |= {query: sql.rows(query) for query in ("judgments/orders", "experiments/pages")}
-    tables["users"] = sql.rows("experiments/users", since=days[1])
+    tables["users"] = sql.rows("experiments/users", since=days[1], by_user=True)
     for name, rows in tables.items():
         rounded = [
             [round(float(v), 9) if isinstance(v, int | float) else v for v in row.values()] for row in rows

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 def judge(
     out: Annotated[Path | None, typer.Option(help="The file to write the judgments to.")] = None,
     chosen: Annotated[
-        JudgmentFormat | None, typer.Option("--format", help="By default, the file's ending decides.")
+        JudgmentFormat | None,
+        typer.Option("--format", help="By default CSV, unless the file ends in .parquet or .jsonl."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -109,6 +109,8 @@ def _describe(now: "Status") -> Iterator[str]:
             f"Release {release.id}: {', '.join(release.champion.values()) or 'the engine order'} is "
             f"champion{testing}. {release.reason}"
         )
+    if now.off:
+        yield "The loop is off: everyone gets the engine's order."
     yield f"Release file: {now.release or 'none yet'}"
     yield from (f"Next: {reason}" for reason in now.waiting_for)
 

@@ -14,7 +14,10 @@ from clickloop.formats import Format
 if TYPE_CHECKING:
     from clickloop.store.loop import Loop
 
-Formatted = Annotated[Format | None, typer.Option("--format", help="By default, the file's ending decides.")]
+Formatted = Annotated[
+    Format | None,
+    typer.Option("--format", help="By default CSV, unless the file ends in .parquet or .jsonl."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 

@@ -22,7 +22,8 @@ def measure(
     sql.table("judgments/reactions", policy="uncontradicted", clicks_only=False, **dwell)
     sql.table("experiments/outcomes")
     sql.table(f"experiments/{population}/exposed", since=since, **parameters)
-    users = sql.arrow("experiments/users", since=since)
+    # The holdback's users stay the same from win to win, so their own past is already an effect of their arm.
+    users = sql.arrow("experiments/users", since=since, by_user=population != "holdback")
     totals, arm = np.column_stack([users[name].to_numpy() for name in COLUMNS]), users["arm"].to_numpy()
     summary = sql.rows("experiments/summary")[0]
     for name in ("control", "treatment"):

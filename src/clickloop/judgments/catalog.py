@@ -1,7 +1,7 @@
 """Reads when documents last changed, from a catalog with `doc_id` and `changed_at`."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from pathlib import Path
 
 from clickloop.errors import BadInput
@@ -12,7 +12,7 @@ COLUMNS = ("doc_id", "changed_at")
 
 
 def first_current_days(sql: Sql, path: Path, days: Sequence[date], scratch: Path) -> dict[str, date]:
-    """For each document that changed within the window, the first whole day after its change."""
+    """For each document that changed since the window began, the first whole day after its change."""
 
     def use(table: reading.Table) -> list[dict[str, object]]:
         if lacking := [name for name in COLUMNS if not table.has(name)]:
@@ -20,8 +20,7 @@ def first_current_days(sql: Sql, path: Path, days: Sequence[date], scratch: Path
         columns = ", ".join(f"trim({table.column(name)}) as {name}" for name in COLUMNS)
         sql.db.execute(text("ingest/macros"))
         sql.db.execute(f"create or replace view catalog as select {columns}, _problem, _text from raw")
-        start, end = (datetime.combine(day, time()) for day in (days[0], days[-1] + timedelta(1)))
-        return sql.rows("judgments/changes", start=start, end=end)
+        return sql.rows("judgments/changes", start=datetime.combine(days[0], time()))
 
     changes = {}
     for row in reading.read(sql, path, scratch, COLUMNS, use):

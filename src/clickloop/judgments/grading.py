@@ -16,11 +16,11 @@ def grade(window: Window, fit: Fit, fixed: Beta | None) -> pa.Table:
     clicks, examines = fit.clicks * known, fit.examines * known
     showings = lists.shown * known if fit.parameters else examines
     if window.answers_rated.any():
-        # Feedback on a whole answer is one vote, shared among its passages.
-        passages = np.maximum(np.bincount(lists.spread(np.arange(len(lists.weight))), known), 1)
-        liked, rated = (
-            lists.spread(votes / passages) * known for votes in (window.answers_liked, window.answers_rated)
-        )
+        # Feedback on a whole answer is one vote, shared among its passages as their examines are.
+        # Equal shares beside unequal examines would favour the lower ranks.
+        share, owner = examines if fit.parameters else known, lists.spread(np.arange(len(lists.weight)))
+        share = share / np.maximum(np.bincount(owner, share), 1e-300)[owner]
+        liked, rated = (lists.spread(votes) * share for votes in (window.answers_liked, window.answers_rated))
         clicks, examines, showings = clicks + liked, examines + rated, showings + rated
 
     def evidence(cells: Ints | slice, group: Ints, size: int) -> Evidence:
@@ -36,7 +36,7 @@ def grade(window: Window, fit: Fit, fixed: Beta | None) -> pa.Table:
     grades = posterior(overall, fixed or priors.fitted(overall, lists.query, lists.engine_rank))
     # A fixed prior says nothing about a result that nobody examined, so such a result stays unjudged.
     judged = np.zeros(len(lists.query), bool)
-    judged[window.current] = overall.examines[window.current] > 0 if fixed else clicks.any()
+    judged[window.current] = overall.examines[window.current] > 0 if fixed else examines.any()
     tables = [
         _table(window, np.arange(len(judged)), pa.nulls(len(judged), pa.string()), overall, grades, judged)
     ]

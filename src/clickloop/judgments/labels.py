@@ -28,6 +28,8 @@ def read(sql: Sql, path: Path, scratch: Path) -> pd.DataFrame:
     rows = _qrels(path) if is_qrels else _table(sql, path, scratch)
     if rows.empty:
         raise BadInput(f"{path} has no labels.")
+    if (rows["doc_id"].fillna("") == "").any():
+        raise BadInput(f"{path} has a label with no doc_id.")
     if not (bad := rows[~(rows["label"] <= HIGHEST)]).empty:
         query, doc_id, _ = bad.iloc[0]
         raise BadInput(f"{path}: the label of {query!r} and {doc_id} is not a grade, such as 0 to 4.")

@@ -66,11 +66,13 @@ def _depth(settings: JudgmentSettings) -> int:
 
 def _fit(window: loading.Window, settings: JudgmentSettings) -> tuple[Fit, dict[str, Any]]:
     lists, name = window.lists, str(settings.model)
-    if not lists.events.clicks.any():
-        nothing = np.zeros(len(lists.pair))
-        return Fit(nothing, nothing), {
+    if window.answers_rated.sum() >= lists.events.last.sum():
+        why = (
+            "Feedback on whole answers is at least as common as clicks, so only what users reacted to counts."
+        )
+        return Fit(lists.dense(lists.events.successes), lists.dense(lists.events.touched)), {
             "model": "votes",
-            "why": "No result was clicked, so only feedback on whole answers counts.",
+            "why": why,
         }
     if name == "auto":
         name, why, fit = models.choose(lists)

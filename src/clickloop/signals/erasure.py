@@ -17,13 +17,17 @@ from clickloop.store.sql import Sql, literal
 class Forgotten:
     salt: str
     digests: list[str]
+    anonymous: list[str]
 
     def digest(self, user_id: str) -> str:
         return hashlib.sha256((self.salt + user_id).encode()).hexdigest()
 
 
 def forgotten(loop: Loop) -> Forgotten:
-    return Forgotten(loop.ledger.get("home"), list(loop.ledger.run(sa.select(tables.forgotten)).scalars()))
+    digests = list(loop.ledger.run(sa.select(tables.forgotten)).scalars())
+    return Forgotten(
+        loop.ledger.get("home"), digests, list(map(str.lower, loop.settings.signals.anonymous_ids))
+    )
 
 
 def erase(
@@ -34,7 +38,7 @@ def erase(
         return {}
     sql.register("forgotten", pa.table({"digest": users.digests}))
     sql.read("stored", paths)
-    sql.table("ingest/erased", salt=users.salt)
+    sql.table("ingest/erased", salt=users.salt, anonymous=users.anonymous)
     copies = {}
     for row in sql.rows("ingest/naming_files", paths=[literal(path) for path in paths]):
         old = paths[row["file"]]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from statistics import median_low
+from statistics import median_high, median_low
 from typing import Any
 
 from clickloop.chance import Share
@@ -21,20 +21,33 @@ def searches(counts: Mapping[str, Mapping[str, int]]) -> int:
 
 def baseline(day: date, volumes: Mapping[date, int]) -> int | None:
     """The usual volume on this weekday. The low median keeps a sale from raising it."""
-    earlier = sorted(other for other, volume in volumes.items() if other < day and volume)
-    same = [volumes[other] for other in earlier if other.weekday() == day.weekday()][-BASELINE_WEEKS:]
+    recent = {
+        other: volume
+        for other, volume in volumes.items()
+        if volume and 0 < (day - other).days <= 7 * BASELINE_WEEKS
+    }
+    same = [volume for other, volume in recent.items() if other.weekday() == day.weekday()]
     if len(same) == 1:
-        # A single earlier weekday may itself have been a sale.
-        return min(same[0], median_low(volumes[other] for other in earlier[-7 * BASELINE_WEEKS :]))
+        return min(same[0], median_low(recent.values()))  # That one day may itself have been a sale.
     return median_low(same) if same else None
 
 
-def summarize(day: date, counts: Mapping[str, Mapping[str, int]], usual: int | None) -> dict[str, Any]:
+def share_after_gap(day: date, volumes: Mapping[date, int]) -> float | None:
+    """After a silent week, the volume against a typical earlier day. A wrong clock makes such a day."""
+    earlier = sorted(other for other, volume in volumes.items() if volume and other < day)
+    if not earlier or not volumes[day] or (day - earlier[-1]).days <= 7:
+        return None
+    return volumes[day] / median_high(volumes[other] for other in earlier[-7 * BASELINE_WEEKS :])
+
+
+def summarize(
+    day: date, counts: Mapping[str, Mapping[str, int]], volumes: Mapping[date, int]
+) -> dict[str, Any]:
     read, used, aside, found, ids, responses = (
         Counter(counts.get(measure, {}))
         for measure in ("read", "used", "set_aside", "searches", "ids", "responses")
     )
-    volume = found.total()
+    volume, usual = found.total(), baseline(day, volumes)
     unjoined = (
         responses["orphan"]
         + responses["no_list"]
@@ -60,6 +73,7 @@ def summarize(day: date, counts: Mapping[str, Mapping[str, int]], usual: int | N
         "unaccounted": read.total() - used.total() - aside.total(),
         "searches": volume,
         "responses": joined,
+        "share_after_gap": share_after_gap(day, volumes),
         "baseline": usual or 0,
         "volume_share": volume / usual if usual else None,
     }

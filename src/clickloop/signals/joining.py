@@ -68,8 +68,9 @@ def join(
     )
     sql.table("signals/contested")
     sql.view("signals/marked")
-    for query in ("reused", "assembled", "joined"):
-        sql.table(f"signals/{query}")
+    sql.table("signals/reused")
+    sql.table("signals/assembled", max_list=MAX_LIST)
+    sql.table("signals/joined")
     sql.table("signals/rejected", bot_searches=settings.bot_searches_per_day)
     sql.view("signals/searches")
     sql.table("signals/placed")

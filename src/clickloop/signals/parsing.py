@@ -14,19 +14,24 @@ from clickloop.store.sql import PARQUET, Sql, literal, text
 
 MAX_LIST = 5_000
 # Above this share, the fault is the file's and not a row's.
-_MOST = {"spreadsheet_number": 0.01}
+_MOST = {"spreadsheet_number": 0.01, "bad_value": 0.1}
 _CAUSES = {
     "spreadsheet_number": "a spreadsheet turned ids or times into numbers such as {example}, "
     "and digits are lost. Export it again with those columns as text",
     "ambiguous_date": "dates such as {example} could be day first or month first. "
     'Set signals.date_order to "day_first" or "month_first"',
     "bad_timestamp": "times such as {example} are not ISO 8601 or epoch numbers",
+    "bad_value": "its flags are not true, false, yes, no or numbers",
     "not_utf8": "its text is not UTF-8. Save it as UTF-8",
     "line_too_long": f"its lines pass the limit of {delimited.MAX_LINE_BYTES:,} bytes",
     "too_deep": f"its JSON passes the limit of {reading.MAX_JSON_DEPTH} levels",
     "list_too_long": f"its lists pass the limit of {MAX_LIST:,} results",
     "malformed": "its rows do not parse, such as {example}",
 }
+
+
+class NoSignals(BadInput):
+    """A mistake when a person names the file, and a quiet day when it is pulled."""
 
 
 def reading_digest(settings: Settings) -> str:
@@ -69,7 +74,7 @@ def _write(sql: Sql, out: Path) -> list[Path]:
 def require_readable(sql: Sql, paths: Sequence[Path], source: str) -> None:
     """Refuse a file whose fault is its own, and not that of some rows."""
     if not paths:
-        raise BadInput(f"{source} has a header and no signals.")
+        raise NoSignals(f"{source} has a header and no signals.")
     sql.read("stored", paths)
     problems = sql.rows("ingest/problems")
     total = sum(row["signals"] for row in problems)

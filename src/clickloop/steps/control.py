@@ -5,7 +5,7 @@ from dataclasses import replace
 from clickloop.errors import BadInput, Refused
 from clickloop.steps import release
 from clickloop.store import experiments, releases
-from clickloop.store.experiments import AA, Queued, Ranking
+from clickloop.store.experiments import AA, Queued
 from clickloop.store.ledger import actor
 from clickloop.store.loop import Loop
 
@@ -13,10 +13,13 @@ from clickloop.store.loop import Loop
 def rollback(loop: Loop, to: str | None = None) -> None:
     """End the running experiment and pause pushes. With `to`, also restore that release's champion."""
     with loop.lock("release"), loop.ledger.transaction():
-        champions = {None: releases.champion(loop)} | {one.id: one.champion for one in releases.history(loop)}
-        if to not in champions:
+        before = releases.standing(loop)
+        known = {None: before} | {one.id: one for one in releases.history(loop)}
+        if to not in known:
             raise BadInput(f"There is no release {to}. `clickloop status` lists them.")
-        stop(loop, f"Rolled back by {actor()}.", champions[to])
+        stop(loop, f"Rolled back by {actor()}.", known[to])
+        # Nothing showed these wins to be wrong, so once pushes resume their labels may be tested again.
+        _allow_retests(loop, [win["id"] for win in before.wins if win not in known[to].wins])
     release.publish(loop)
 
 
@@ -24,16 +27,16 @@ def off(loop: Loop) -> None:
     """Give everyone the engine's order, and keep the champion for `resume`."""
     with loop.lock("release"), loop.ledger.transaction():
         loop.ledger.set("off", True)
-        stop(loop, f"Switched off by {actor()}.", releases.champion(loop))
+        stop(loop, f"Switched off by {actor()}.")
     release.publish(loop)
 
 
-def stop(loop: Loop, reason: str, champion: Ranking, by: str | None = None) -> None:
+def stop(loop: Loop, reason: str, restored: releases.Standing | None = None, by: str | None = None) -> None:
     """Call this under the `release` lock, in a transaction."""
     if running := experiments.running(loop):
         experiments.update(loop, running, verdict="inconclusive", reason=reason, decided_by=by or actor())
         loop.ledger.record("verdict", f"{running.id}: inconclusive. {reason}", by)
-    releases.crown(loop, champion, reason, by)
+    releases.issue(loop, reason, restored, by)
     pause(loop, reason, by)
 
 
@@ -48,18 +51,24 @@ def pause(loop: Loop, reason: str | None = None, by: str | None = None) -> None:
 def resume(loop: Loop, *, retest: bool = False) -> None:
     """A person says that the cause is fixed. Labels that were fairly tested come back only with `retest`."""
     with loop.lock("release"), loop.ledger.transaction():
+        standing = [win["id"] for win in releases.standing(loop).wins]
         unfair = [
             past.id
             for past in experiments.history(loop)
             if past.verdict
+            and past.id not in standing
             and (retest or past.verdict == "invalid" or past.decided_by not in ("gate", "external"))
         ]
-        state = {"may_retest": sorted({*unfair, *(loop.ledger.get("may_retest") or [])})}
-        for key, value in (state | dict.fromkeys(("paused", "off", "push_waits"), False)).items():
-            loop.ledger.set(key, value)
+        _allow_retests(loop, unfair)
+        for key in ("paused", "off", "push_waits"):
+            loop.ledger.set(key, False)
         loop.ledger.record("resume", "Labels that did not win may be tested again." * retest)
         releases.issue(loop, f"Resumed by {actor()}.")
     release.publish(loop)
+
+
+def _allow_retests(loop: Loop, ids: list[str]) -> None:
+    loop.ledger.set("may_retest", sorted({*ids, *(loop.ledger.get("may_retest") or [])}))
 
 
 def queue_aa(loop: Loop) -> None:

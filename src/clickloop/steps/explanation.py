@@ -69,7 +69,7 @@ def explain(loop: Loop, text: str) -> Explanation:
             reason = "Not pinned: an editor's rule protects it."
         elif result:
             reason = override.why(result, results, pins, confidence)
-        rank = result.rank if result else None
+        rank = result.rank if result and result.rank <= override.DEPTH else None
         documents.append(
             Document(
                 **row, interval=(low, high), engine_rank=rank, pinned=row["doc_id"] in pinned, reason=reason

@@ -19,6 +19,7 @@ from clickloop.store.loop import Loop
 log = logging.getLogger(__name__)
 VERSION = 1
 EARLIER_DAYS = 28
+BLOCKED_DAYS = 2
 EXTERNAL_GRACE_DAYS = 7
 
 
@@ -44,7 +45,11 @@ def look(loop: Loop, today: date) -> Experiment | None:
             earlier = [day for day in usable if day.day < experiment.started_on]
             summary = _measure(loop, experiment, earlier, window) if window else {}
         except Blocked as error:
-            _record(loop, experiment, Look("invalid" if over else None, str(error)), exposed_on=first)
+            # While its data is blocked, nothing watches the experiment for harm. That must not last.
+            since = (experiment.detail or {}).get("blocked_since", str(today))
+            ended = over or (today - date.fromisoformat(since)).days >= BLOCKED_DAYS
+            seen = Look("invalid" if ended else None, str(error))
+            _record(loop, experiment, seen, exposed_on=first, detail={"blocked_since": since})
             raise
         evidence = measuring.evidence(summary, len(window), over)
         seen, decided_by = (
@@ -53,7 +58,7 @@ def look(loop: Loop, today: date) -> Experiment | None:
         )
         # The gate still stops a broken or harmful experiment, whoever decides on wins.
         if plan.external and experiment.challenger != AA and seen.verdict not in ("invalid", "lose"):
-            seen, decided_by = _ask_platform(loop, experiment, seen, past >= EXTERNAL_GRACE_DAYS)
+            seen, decided_by = _ask_platform(loop, experiment, evidence, seen, past >= EXTERNAL_GRACE_DAYS)
         movers = summary["movers"] if seen.lift is not None else []
         detail = {
             "guardrails": {name: asdict(guardrail) for name, guardrail in seen.guardrails.items()},
@@ -80,19 +85,26 @@ def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: lis
             days.read(sql, earlier + window)
             plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
             summary = measuring.measure(sql, "experiment", window[0].day, plan, prefix=prefix)
-            control, treatment = (
-                release.pins(loop, arm) for arm in (experiment.control, experiment.treatment)
-            )
-            wrong = delivery.misdelivered(
-                sql.rows("experiments/pages"), control, treatment, release.rules(loop).docs
-            )
+            versions = [
+                (
+                    release.pins(loop, experiment.control, rules),
+                    release.pins(loop, experiment.treatment, rules),
+                    rules.docs,
+                )
+                for rules in {
+                    release.rules_of(one) for one in releases.history(loop) if one.experiment == experiment.id
+                }
+            ]
+            wrong = delivery.misdelivered(sql.rows("experiments/pages"), versions)
             return summary | {"delivery": wrong, "movers": sql.rows("experiments/movers")}
 
     fingerprint = files.digest(VERSION, [day.output.fingerprint for day in earlier + window])
     return hops.guard(loop, Hop.EXPERIMENT_DATA, experiment.id, fingerprint, write).summary
 
 
-def _ask_platform(loop: Loop, experiment: Experiment, own: Look, last_chance: bool) -> tuple[Look, str]:
+def _ask_platform(
+    loop: Loop, experiment: Experiment, evidence: verdict.Evidence, own: Look, last_chance: bool
+) -> tuple[Look, str]:
     from clickloop.experiments import external
 
     chosen = loop.settings.experiment
@@ -102,6 +114,8 @@ def _ask_platform(loop: Loop, experiment: Experiment, own: Look, last_chance: bo
         theirs, reason = external.ask(
             chosen.verdict_url.get_secret_value(), token, loop.settings.name, experiment.id
         )
+    if theirs == "win" and not (evidence.control.users and evidence.treatment.users):
+        theirs, reason = None, "it says win, and no exposures in both arms show that the pins were served"
     return external.combine(own, theirs, reason, last_chance=last_chance), "external" if theirs else "gate"
 
 
@@ -119,5 +133,6 @@ def _record(
             return
         by = "the experiment platform" if decided_by == "external" else None
         loop.ledger.record("verdict", f"{experiment.id}: {seen.verdict}. {seen.reason}", by)
-        champion = experiment.treatment if seen.verdict == "win" else experiment.control
-        releases.crown(loop, champion, f"{experiment.id}'s verdict is {seen.verdict}.", by)
+        wins = [*releases.standing(loop).wins, {"id": experiment.id, "on": str(loop.today())}]
+        promoted = releases.Standing(experiment.treatment, wins) if seen.verdict == "win" else None
+        releases.issue(loop, f"{experiment.id}'s verdict is {seen.verdict}.", promoted, by)

@@ -24,6 +24,16 @@ class Stored:
     unreadable: dict[str, int]
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """It `replaces` the batches that read these bytes, or a first part of them, under another mapping."""
+
+    source: str
+    size: int
+    paths: list[Path]
+    replaces: list[str]
+
+
 def ingest(loop: Loop, paths: Sequence[Path]) -> list[Stored]:
     """Store every file, or none if one cannot be understood."""
     return store(loop, {str(path.resolve()): path for path in paths})
@@ -36,28 +46,32 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
     """
     how = parsing.reading_digest(loop.settings)
     with loop.lock("files", shared=True), loop.sql() as sql, ExitStack() as folders:
-        parsed: dict[str, tuple[str, list[Path]]] = {}
+        parsed: dict[str, _Reading] = {}
         for source, path in sources.items():
             stamp, digest = files.stamp(path), files.content_digest(path)
             if digest not in parsed and not _known(loop, digest, how):
                 folder = folders.enter_context(files.fresh_folder(loop.store / "batches"))
-                parsed[digest] = source, _parse(loop, sql, source, path, folder, whole)
+                paths = _parse(loop, sql, source, path, folder, whole)
+                parsed[digest] = _Reading(
+                    source, stamp[0], paths, [digest, *_misread(loop, source, path, how)]
+                )
                 if files.stamp(path) != stamp:
                     raise BadInput(f"{path} changed while it was read. Ingest it once it is complete.")
 
         with loop.lock("batches"):
             new = {
-                digest: (source, _unseen(loop, sql, source, digest, paths))
-                for digest, (source, paths) in parsed.items()
+                digest: _unseen(loop, sql, one)
+                for digest, one in parsed.items()
                 if not _known(loop, digest, how)
             }
             folders.close()
             with loop.ledger.transaction():
-                for digest, (source, found) in new.items():
-                    # The same bytes under a new mapping take the place of their earlier reading.
-                    loop.ledger.put(batches, digest=digest, reading=how, source=source)
+                for digest, found in new.items():
+                    one = parsed[digest]
+                    loop.ledger.run(batches.delete().where(batches.c.digest.in_(one.replaces)))
+                    loop.ledger.put(batches, digest=digest, size=one.size, reading=how, source=one.source)
                     parts.add(loop, digest, found)
-    added = dict(new.values())
+    added = {parsed[digest].source: found for digest, found in new.items()}
     return [_report(source, added.get(source, [])) for source in sources]
 
 
@@ -85,9 +99,14 @@ def _parse(loop: Loop, sql: Sql, source: str, path: Path, folder: Path, whole: b
     return paths
 
 
-def _unseen(loop: Loop, sql: Sql, source: str, digest: str, paths: list[Path]) -> list[Part]:
-    earlier = parts.stored(loop, batches.c.source == source, batches.c.digest != digest)
-    found = parsing.describe(sql, paths)
+def _misread(loop: Loop, source: str, path: Path, how: str) -> list[str]:
+    older = loop.ledger.rows(sa.select(batches).where(batches.c.source == source, batches.c.reading != how))
+    return [row["digest"] for row in older if files.content_digest(path, row["size"]) == row["digest"]]
+
+
+def _unseen(loop: Loop, sql: Sql, one: _Reading) -> list[Part]:
+    earlier = parts.stored(loop, batches.c.source == one.source, batches.c.digest.not_in(one.replaces))
+    found = parsing.describe(sql, one.paths)
     again = {part.day for part in found} & {part.day for part in earlier}
     rewritten = []
     for day in again:

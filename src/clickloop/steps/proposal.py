@@ -40,8 +40,16 @@ def fresh_snapshot(loop: Loop, today: date) -> Output:
 
 
 def contenders(loop: Loop, snapshot: Output, query: str | None = None) -> Lists:
+    import pyarrow as pa
+
+    live = release.pins(loop, releases.champion(loop))
+    pinned = [
+        {"query": key, "doc_id": doc, "place": at} for key in live for at, doc in enumerate(live[key], 1)
+    ]
+    schema = pa.schema({"query": pa.string(), "doc_id": pa.string(), "place": pa.int64()})
     with loop.sql() as sql:
         snapshots.read(sql, snapshot)
+        sql.register("live", pa.Table.from_pylist(pinned, schema))
         rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=query)
     return override.by_query(rows, release.rules(loop))
 
@@ -83,7 +91,8 @@ def expire(loop: Loop, snapshot: Output) -> None:
                 reason = (
                     f"Pins of {made.summary['changed_queries']} queries expired for want of fresh evidence."
                 )
-                releases.issue(loop, reason, champion | {OVERRIDE: made.id})
+                wins = releases.standing(loop).wins
+                releases.issue(loop, reason, releases.Standing(champion | {OVERRIDE: made.id}, wins))
         release.publish(loop)
 
 
@@ -132,9 +141,9 @@ def _require_new_labels(loop: Loop, made: Output, moves: set[tuple[str, str]]) -
     A query that repeats any tried move counts as tried, since new evidence keeps adding pins beside old ones.
     """
     tried: set[str] = set()
-    allowed = loop.ledger.get("may_retest") or []
+    allowed = [*(loop.ledger.get("may_retest") or []), *(win["id"] for win in releases.standing(loop).wins)]
     for past in reversed(experiments.history(loop)):
-        if past.challenger != OVERRIDE or past.verdict == "win" or past.id in allowed:
+        if past.challenger != OVERRIDE or past.id in allowed:
             continue
         longer = past.verdict == "inconclusive" and past.plan["max_days"] < loop.settings.experiment.max_days
         if longer or hops.get(loop, past.treatment[OVERRIDE]).summary["settings"] != made.summary["settings"]:
@@ -142,9 +151,10 @@ def _require_new_labels(loop: Loop, made: Output, moves: set[tuple[str, str]]) -
         old = _moves(release.pins(loop, past.treatment), release.pins(loop, past.control))
         tried |= {query for query, _ in old & moves}
         if sum(query not in tried for query, _ in moves) < NEW_SHARE * len(moves):
+            outcome = "win was rolled back" if past.verdict == "win" else f"verdict was {past.verdict}"
             fair = past.verdict != "invalid" and past.decided_by in ("gate", "external")
             raise Waiting(
-                f"The labels are much the same as those of {past.id}, whose verdict was {past.verdict}. "
+                f"The labels are much the same as those of {past.id}, whose {outcome}. "
                 "They wait until they or the settings change. "
                 f"If the cause is fixed, run `clickloop resume{' --retest' * fair}`."
             )

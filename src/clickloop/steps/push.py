@@ -20,7 +20,7 @@ def push(loop: Loop, today: date) -> Experiment:
     """Start an experiment and publish it, or raise `Waiting` with the reason."""
     with loop.lock("writer"):
         loop.advance(today)
-        if releases.champion(loop) and not experiments.running(loop):
+        if releases.champion(loop) and not experiments.running(loop) and not _offer(loop, today):
             with suppress(Waiting):
                 proposal.expire(loop, proposal.fresh_snapshot(loop, today))
         champion = _open_for_challenge(loop)
@@ -39,16 +39,23 @@ def _open_for_challenge(loop: Loop) -> Ranking:
     return releases.champion(loop)
 
 
+def _offer(loop: Loop, today: date) -> Queued | None:
+    """The override that a person was asked about, while it is still the one to test."""
+    for entry in experiments.queued(loop) if loop.settings.experiment.approval else ():
+        if (
+            entry.against == releases.champion(loop)
+            and (today - (entry.queued_on or today)).days < OFFER_DAYS
+        ):
+            return entry
+    return None
+
+
 def _next(loop: Loop, champion: Ranking, today: date) -> Queued:
     entry = next(iter(experiments.queued(loop)), None)
     if not entry or entry.challenger == OVERRIDE:
         snapshot = proposal.fresh_snapshot(loop, today)
-        offered = (
-            entry and entry.against == champion and (today - (entry.queued_on or today)).days < OFFER_DAYS
-        )
-        if not entry or not offered or not loop.settings.experiment.approval:
-            if entry:
-                experiments.dequeue(loop, entry)
+        if not (entry := _offer(loop, today)):
+            experiments.dequeue(loop, Queued(OVERRIDE))
             experiments.enqueue(loop, entry := proposal.propose(loop, snapshot, champion, today))
     if entry.approved is None:
         raise Waiting(

@@ -16,6 +16,10 @@ def rules(loop: Loop) -> override.Rules:
     return override.Rules.of(loop.settings.override.never_queries, loop.settings.override.never_docs)
 
 
+def rules_of(release: Release) -> override.Rules:
+    return override.Rules.of(release.terms["never_queries"], release.terms["never_docs"])
+
+
 def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) -> override.Pins:
     """Editors' rules outrank the loop, and so apply to pins that have already won."""
     chosen = override.read(hops.get(loop, ranking[OVERRIDE]).path) if OVERRIDE in ranking else {}
@@ -25,7 +29,7 @@ def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) ->
 def publish(loop: Loop) -> None:
     """Make the release file and the webhook agree with the ledger. Safe to repeat."""
     with loop.lock("release"), loop.ledger.transaction():
-        releases.issue(loop, "The editors' rules or the holdback changed in the settings.")
+        releases.issue(loop, "The settings changed.")
     if _write(loop) and loop.settings.release.webhook_url:
         _deliver(loop, loop.settings.release.webhook_url.get_secret_value())
 
@@ -45,7 +49,7 @@ def _write(loop: Loop) -> bytes | None:
 
 def _render(loop: Loop, release: Release) -> dict[str, Any]:
     terms, test = release.terms, None
-    editors = override.Rules.of(terms["never_queries"], terms["never_docs"])
+    editors = rules_of(release)
     champion = pins(loop, {} if terms["off"] else release.champion, editors)
     if release.experiment:
         experiment = experiments.get(loop, release.experiment)
@@ -66,6 +70,7 @@ def _render(loop: Loop, release: Release) -> dict[str, Any]:
         "experiment": test,
         "holdback": terms["holdback"] | ({} if champion else {"share": 0}),
         "fixed": sorted(editors.docs),
+        "anonymous_ids": terms["anonymous_ids"],
     }
 
 

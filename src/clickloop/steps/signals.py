@@ -109,7 +109,7 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
 def _with_baselines(counted: list[Draft]) -> list[Draft]:
     volumes = {date.fromisoformat(draft.key): health.searches(draft.summary) for draft in counted}
     return [
-        replace(draft, summary=health.summarize(day, draft.summary, health.baseline(day, volumes)))
+        replace(draft, summary=health.summarize(day, draft.summary, volumes))
         for day, draft in zip(volumes, counted, strict=True)
     ]
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -71,7 +71,8 @@ def _pull(loop: Loop, piece: "Slice", days: tuple[date, date] | None) -> int:
     if loop.ledger.get(key) == stamp and not asked:
         return 0
     log.info("Reading %s %s", piece.source, piece.name)
-    with piece.fetch() as path:
-        [stored] = ingest.store(loop, {piece.source: path}, whole=not piece.name)
+    rows = 0
+    with piece.fetch() as path, suppress(parsing.NoSignals):
+        rows = ingest.store(loop, {piece.source: path}, whole=not piece.name)[0].signals
     loop.ledger.set(key, stamp)
-    return stored.signals
+    return rows

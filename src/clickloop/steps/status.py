@@ -40,6 +40,7 @@ class Status:
                 status: sum(day.status == status for day in self.days) for status in ("passed", "blocked")
             },
             "experiments": [_experiment(experiment) for experiment in self.experiments],
+            "standing_wins": [win["id"] for release in self.releases[-1:] for win in release.wins],
             "models": [
                 {"id": m.id, "snapshot": m.summary["snapshot"], "experiment": m.key} for m in self.models
             ],

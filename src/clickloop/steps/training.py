@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clickloop.errors import BadInput, Blocked, Refused
 from clickloop.formats import Format
-from clickloop.store import experiments, exporting, files, hops, snapshots
+from clickloop.store import experiments, exporting, files, hops, releases, snapshots
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 
@@ -23,7 +23,7 @@ def models(loop: Loop) -> list[Output]:
 
 def waits_for(loop: Loop) -> str | None:
     """Why the last win has no model, if it has none."""
-    win = experiments.last_win(loop)
+    win = releases.last_win(loop)
     if not win or any(model.key == win.id for model in models(loop)):
         return None
     if not loop.settings.training.features:
@@ -36,7 +36,7 @@ def waits_for(loop: Loop) -> str | None:
 
 def due(loop: Loop) -> bool:
     """A win awaits its model, and trying is not just repeating a failure."""
-    win, failure = experiments.last_win(loop), loop.ledger.get("training_failed") or {}
+    win, failure = releases.last_win(loop), loop.ledger.get("training_failed") or {}
     if not win or not loop.settings.training.features or not waits_for(loop):
         return False
     return bool(failure.get("attempt") != _attempt(loop, win.id))
@@ -44,9 +44,10 @@ def due(loop: Loop) -> bool:
 
 def train(loop: Loop) -> Output:
     with loop.lock("writer"):
-        if not (win := experiments.last_win(loop)):
+        if not (win := releases.last_win(loop)):
             raise Refused(
-                "No labels have won an experiment, so there is nothing to train on. See `clickloop status`."
+                "No labels have won an experiment, or their win was rolled back, "
+                "so there is nothing to train on. See `clickloop status`."
             )
         if not (features := loop.settings.training.features):
             raise Refused(f"{win.id} won. {NEEDS_FEATURES}")

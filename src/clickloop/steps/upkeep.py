@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 
 import sqlalchemy as sa
 
@@ -30,7 +31,11 @@ def upkeep(loop: Loop) -> Tidied:
         strays = _remove_unreferenced(loop)  # First, since on a full disk nothing else can run.
         signals.refresh(loop)
         cutoff = _cutoff(loop)
-        expired = parts.stored(loop, tables.parts.c.day < cutoff) if cutoff else []
+        # Rows without a time expire with the last of the rows that came with them.
+        others = tables.parts.alias()
+        current = sa.select(others.c.batch).where(others.c.day >= (cutoff or date.min))
+        old = sa.or_(tables.parts.c.day < (cutoff or date.min), tables.parts.c.batch.not_in(current))
+        expired = parts.stored(loop, old) if cutoff else []
         with loop.ledger.transaction():
             for part in expired:
                 parts.replace(loop, part, [])
@@ -63,24 +68,29 @@ def _erase(loop: Loop) -> int:
     with loop.sql() as sql, files.fresh_folder(loop.store / "batches") as folder:
         names = {path: folder / f"{number}.parquet" for number, path in enumerate(stored)}
         copies = erasure.erase(sql, list(stored), users, names.__getitem__)
+        unnamed = sql.rows("ingest/erased_unnamed") if copies else []
         kept = {part.path: part for part in parsing.describe(sql, list(copies.values()))}
     with loop.ledger.transaction():
+        for row in unnamed:
+            loop.ledger.put(tables.forgotten, **row)
         for old, new in copies.items():
             parts.replace(loop, stored[old], [kept[new]] if new in kept else [])
         if copies and loop.ledger.get("shared"):
             loop.ledger.run(tables.judgments.delete())
             loop.ledger.set("shared", STALE)
-        loop.ledger.set("erased", files.digest(sorted(users.digests)))
+        loop.ledger.set("erased", files.digest(sorted(erasure.forgotten(loop).digests)))
     return sum(stored[old].signals for old in copies) - sum(part.signals for part in kept.values())
 
 
 def _cutoff(loop: Loop) -> date | None:
-    """Counted from the newest passed day, so that a pause in logging deletes nothing."""
-    keep, usable = loop.settings.signals.retention_days, days.usable(loop, real_today() + timedelta(1))
-    if not keep or not usable:
+    """From the newest run of passed days, so that neither a pause nor a wrong clock deletes anything."""
+    keep = loop.settings.signals.retention_days
+    passed = [day.day for day in days.usable(loop, real_today() + timedelta(1))]
+    newest = [day for before, day in pairwise(passed) if (day - before).days == 1][-1:]
+    if not keep or not newest:
         return None
     running = experiments.running(loop)
-    return min(usable[-1].day - timedelta(keep - 1), running.started_on if running else date.max)
+    return min(newest[0] - timedelta(keep - 1), running.started_on if running else date.max)
 
 
 def _sweep(loop: Loop, expired: int, sizes: list[int]) -> Tidied:

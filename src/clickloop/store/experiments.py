@@ -70,10 +70,6 @@ def running(loop: Loop) -> Experiment | None:
     return next(iter(history(loop, tables.experiments.c.running)), None)
 
 
-def last_win(loop: Loop) -> Experiment | None:
-    return next(reversed(history(loop, tables.experiments.c.verdict == "win")), None)
-
-
 def update(loop: Loop, experiment: Experiment, **values: Any) -> bool:
     """False if it has already ended, for a verdict is final."""
     table = tables.experiments

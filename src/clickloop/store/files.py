@@ -26,10 +26,14 @@ def stamp(path: Path) -> list[int]:
     return [status.st_size, status.st_mtime_ns]
 
 
-def content_digest(path: Path) -> str:
-    stamp(path)
+def content_digest(path: Path, size: int | None = None) -> str:
+    """Of the whole file, or of its first `size` bytes."""
+    left, found = stamp(path)[0] if size is None else size, hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(min(left, 1 << 20)):
+            found.update(block)
+            left -= len(block)
+    return found.hexdigest()
 
 
 @contextmanager

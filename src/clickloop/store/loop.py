@@ -19,6 +19,9 @@ from clickloop.store.ledger import Ledger, database_url, now, unreachable
 # to delete; `release` is held for moments, so that a rollback never waits for a long step.
 Lock = Literal["open", "writer", "files", "batches", "webhook", "release"]
 
+# The date cannot be moved back, so a leap further than this is taken for a slip.
+FURTHEST_DAYS = 180
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -120,6 +123,11 @@ class Loop:
                 f"The loop has already run for {last}, and its date only moves forward: not to {today}."
             )
         if today != last:
+            newest = self.ledger.run(sa.select(sa.func.max(tables.parts.c.day))).scalar()
+            if (today - max(filter(None, (last, newest, real_today())))).days > FURTHEST_DAYS:
+                raise Refused(
+                    f"{today} is long after both the real date and the newest signal. Is it mistyped?"
+                )
             self.ledger.set("today", today.isoformat())
 
 

@@ -163,11 +163,11 @@ def _parquet(sql: Sql, path: Path, source: str) -> Table:
         column = quoted(name)
         if kind.id in ("list", "array", "struct", "map"):
             column = f"to_json({column})"
-        elif kind.id in (
-            "float",
-            "double",
-        ):  # pandas stores whole-number ids as floats when some are missing.
-            column = f"regexp_replace({column}::varchar, '\\.0$|^nan$', '')"
+        elif kind.id == "blob":  # Older writers store text as bytes.
+            column = f"coalesce(try(decode({column})), if({column} is null, null, chr(65533)))"
+        elif kind.id in ("float", "double"):
+            # pandas stores whole-number ids as floats when some are missing.
+            column = f"regexp_replace(upper({column}::varchar), '\\.0$|^NAN$', '')"
         columns.append(f"{column}::varchar as c{index}")
     file.project(", ".join([*columns, "null::varchar as _problem", "null::varchar as _text"])).create_view(
         "raw"

@@ -12,10 +12,17 @@ from clickloop.store.tables import releases
 
 
 @dataclass(frozen=True)
-class Release:
+class Standing:
+    """The champion, and the wins that made it: an experiment's `id`, and the day it was promoted `on`."""
+
+    champion: Ranking
+    wins: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class Release(Standing):
     id: str
     number: int
-    champion: Ranking
     experiment: str | None
     terms: dict[str, Any]
     reason: str
@@ -30,17 +37,27 @@ def newest(loop: Loop) -> Release | None:
     return Release(**rows[0]) if rows else None
 
 
+def standing(loop: Loop) -> Standing:
+    return newest(loop) or Standing({}, [])
+
+
 def champion(loop: Loop) -> Ranking:
-    return current.champion if (current := newest(loop)) else {}
+    return standing(loop).champion
 
 
-def issue(loop: Loop, reason: str, new_champion: Ranking | None = None, by: str | None = None) -> None:
+def last_win(loop: Loop) -> experiments.Experiment | None:
+    """A win that a rollback has withdrawn no longer counts."""
+    return experiments.get(loop, wins[-1]["id"]) if (wins := standing(loop).wins) else None
+
+
+def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None = None) -> None:
     """Record a release, if what users should get has changed."""
     experiment, current, chosen = experiments.running(loop), newest(loop), loop.settings
     terms = {
         "off": bool(loop.ledger.get("off")),
         "never_queries": list(chosen.override.never_queries),
         "never_docs": list(chosen.override.never_docs),
+        "anonymous_ids": sorted(map(str.lower, chosen.signals.anonymous_ids)),
         # The same users stay held back from win to win, so that they show the total gain.
         "holdback": {
             "salt": files.digest(chosen.name, "holdback")[:12],
@@ -49,20 +66,17 @@ def issue(loop: Loop, reason: str, new_champion: Ranking | None = None, by: str 
         "ends_on": experiment and str(experiment.ends_on),
         "share": experiment and experiment.share,
     }
-    due = (
-        champion(loop) if new_champion is None else new_champion,
-        experiment.id if experiment else None,
-        terms,
-    )
-    if due != (current.champion, current.experiment, current.terms) if current else experiment:
-        number = loop.ledger.next_number("r")
-        loop.ledger.run(releases.insert().values(vars(Release(f"r{number}", number, *due, reason))))
-        loop.ledger.record("release", f"r{number}: {reason}", by)
-
-
-def crown(loop: Loop, new_champion: Ranking, reason: str, by: str | None = None) -> None:
-    """Issue a new champion. The holdback measures it afresh, from the day that it starts to serve."""
-    if new_champion != champion(loop):
-        loop.ledger.set("champion_since", str(loop.today()))
+    new, testing = new or standing(loop), experiment.id if experiment else None
+    due = (new.champion, new.wins, testing, terms)
+    if (
+        due == (current.champion, current.wins, current.experiment, current.terms)
+        if current
+        else not experiment
+    ):
+        return
+    if current and new.wins != current.wins:
         loop.ledger.set("holdback", False)
-    issue(loop, reason, new_champion, by)
+    number = loop.ledger.next_number("r")
+    release = Release(new.champion, new.wins, f"r{number}", number, testing, terms, reason)
+    loop.ledger.run(releases.insert().values(vars(release)))
+    loop.ledger.record("release", f"{release.id}: {reason}", by)

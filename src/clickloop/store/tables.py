@@ -27,6 +27,7 @@ batches = sa.Table(
     "batches",
     metadata,
     sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("reading", sa.Text, nullable=False),
     sa.Column("source", sa.Text, nullable=False),
 )
@@ -130,6 +131,7 @@ releases = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("number", sa.Integer, nullable=False),
     sa.Column("champion", sa.JSON, nullable=False),
+    sa.Column("wins", sa.JSON, nullable=False),
     sa.Column("experiment", sa.Text, sa.ForeignKey("experiments.id")),
     sa.Column("terms", sa.JSON, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),

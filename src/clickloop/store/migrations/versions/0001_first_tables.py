@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.create_table(
         "batches",
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("reading", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("digest"),
@@ -135,6 +136,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("champion", sa.JSON(), nullable=False),
+        sa.Column("wins", sa.JSON(), nullable=False),
         sa.Column("experiment", sa.Text(), nullable=True),
         sa.Column("terms", sa.JSON(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
