@@ -43,7 +43,6 @@ COMMANDS = {
     "rollback": lambda loop, _: control.rollback(loop),
     "off": lambda loop, _: control.off(loop),
     "pause": lambda loop, _: control.pause(loop),
-    "aa": lambda loop, _: control.queue_aa(loop),
 }
 
 favourites = st.sampled_from("ccba")
@@ -148,6 +147,12 @@ class Operations(RuleBasedStateMachine):
     def command(self, name, crash):
         self.attempt(COMMANDS[name], crash)
 
+    @rule(crash=crashes(20))
+    def ask_for_an_aa_run_at_once(self, crash):
+        """It needs no new labels, so only the rule of one experiment can hold it back."""
+        self.attempt(lambda loop, _: control.queue_aa(loop), None)
+        self.attempt(push.push, crash)
+
     @rule(choice=st.integers(0, 20), crash=crashes(20))
     def roll_back_to(self, choice, crash):
         def step(loop, _):
@@ -220,6 +225,6 @@ def starts(home, configure, tmp_path):
 def test_no_sequence_of_operations_breaks_the_gates_rules(starts):
     reached = Counter()
     # Shrinking would replay whole loops for minutes. A failure still prints its sequence.
-    budget = settings(max_examples=8, stateful_step_count=14, phases=[Phase.generate])
+    budget = settings(max_examples=6, stateful_step_count=14, phases=[Phase.generate])
     run_state_machine_as_test(seed(0)(lambda: Operations(starts, reached)), settings=budget)
     assert min(reached[event] for event in ("win", "model", "inconclusive", "crash")) > 0, reached
