@@ -44,7 +44,7 @@ def publish(folder, champion=None, challenger=None):
         "pins": challenger,
     }
     release = {"format": 1, "id": "r1", "champion": {"pins": champion or {}}, "experiment": experiment}
-    release |= {"holdback": {"salt": "", "share": 0}, "fixed": []}
+    release |= {"holdback": {"salt": "", "share": 0}, "fixed": [], "anonymous_ids": []}
     (folder / "release.json").write_text(json.dumps(release))
     return folder / "release.json"
 
