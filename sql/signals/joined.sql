@@ -7,17 +7,26 @@ with ids as (
         min(case when kind = 'query' then user_id end) as user_id,
         min(case when kind = 'query' then target end) as text,
         min(case when type = 'results' then target end) as results,
-        min(case when type = 'engine_results' then target end) as engine_results,
-        min(case when type = 'segment' then target end) as segment,
-        min(case when type = 'sort' then target end) as sort,
-        min(case when type = 'exposure' then target end) as exposure,
-        min(case when type = 'explore' then target end) as explore,
-        min(case when type = 'holdback' then target end) as holdback,
         count(case when kind in ('query', 'list', 'context') then 1 end) as signals,
         bool_or(kind in ('action', 'feedback')) as acted,
         bool_and(type = 'search') as unsent
     from marked
     where surplus is null
+    group by day, query_id
+),
+-- Apart from the above, since most searches have none of these.
+context as (
+    select
+        day,
+        query_id,
+        min(case when type = 'engine_results' then target end) as engine_results,
+        min(case when type = 'segment' then target end) as segment,
+        min(case when type = 'sort' then target end) as sort,
+        min(case when type = 'exposure' then target end) as exposure,
+        min(case when type = 'explore' then target end) as explore,
+        min(case when type = 'holdback' then target end) as holdback
+    from marked
+    where surplus is null and (kind = 'context' or type = 'engine_results')
     group by day, query_id
 )
 select
@@ -44,6 +53,7 @@ select
     end as reason
 from ids
 left join query_keys using (text)
+left join context on ids.day = context.day and ids.query_id = context.query_id
 left join reused on ids.day = reused.day and ids.query_id = reused.query_id
 left join (select * from assembled where type = 'results') as shown
     on ids.day = shown.day and ids.query_id = shown.query_id

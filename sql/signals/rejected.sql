@@ -1,10 +1,18 @@
 -- One row per query id whose signals are all set aside, and why.
-with sequenced as (
+with returning_users as (
+    select hash(day, user_id) as visitor from joined where user_id is not null group by all having count(*) > 1
+),
+-- Only a user with several searches can be typing, or a bot. Most have one, and are spared the sorting.
+busy as (
+    select day, query_id, ts, user_id, query, acted
+    from joined
+    where reason is null and user_id is not null and hash(day, user_id) in (select visitor from returning_users)
+),
+sequenced as (
     select day, query_id, ts, user_id, query, acted,
         lead(query) over (partition by day, user_id order by ts, query, query_id) as next_query,
         lead(ts) over (partition by day, user_id order by ts, query, query_id) as next_ts
-    from joined
-    where reason is null and user_id is not null
+    from busy
 ),
 -- Search-as-you-type: a text that its user extended or cut back at once, without acting on its results.
 keystrokes as (
@@ -16,14 +24,13 @@ keystrokes as (
 ),
 bots as (
     select day, user_id
-    from joined
+    from busy
     anti join keystrokes using (day, query_id)
-    where reason is null and user_id is not null
     group by day, user_id
     having count(*) > $bot_searches
 )
 select day, query_id, reason from joined where reason is not null
 union all
-select day, query_id, 'bot' as reason from joined semi join bots using (day, user_id) where reason is null
+select day, query_id, 'bot' as reason from busy semi join bots using (day, user_id)
 union all
 select day, query_id, 'keystroke' as reason from keystrokes anti join bots using (day, user_id)

@@ -9,6 +9,9 @@ from random import Random
 import pytest
 
 import logs
+from clickloop.errors import Refused
+from clickloop.steps import control
+from clickloop.store.loop import Loop
 from clickloop_client import Client
 from sites import SETTINGS, WORSE, verdicts
 
@@ -150,6 +153,8 @@ def test_with_approval_nothing_is_pushed_until_a_person_says_so(site, cli, confi
         [{"challenger": "override", "id": "o1", "approved": None}],
     )
     cli("reject", "o1")
+    with Loop.open() as loop, pytest.raises(Refused):
+        control.review(loop, "o1", approved=True, by="a late answer in Airflow")
     assert "rejected" in site.turn(1)["waiting_for"][0]
     assert site.turn(6)["queue"][0]["id"] == "o2"
     cli("approve", "o1", code=1)

@@ -86,7 +86,8 @@ def review(loop: Loop, output: str, *, approved: bool, by: str | None = None) ->
     """The answer is for this very challenger, so that a late one cannot approve its successor."""
     with loop.lock("release"), loop.ledger.transaction():
         entry = next((entry for entry in experiments.queued(loop) if entry.output == output), None)
-        if not entry:
+        # An answer from Airflow may be to a question that the command line has settled since.
+        if not entry or (by and entry.approved is not None):
             raise Refused(f"{output} is not waiting for approval. `clickloop status` says what is.")
         experiments.enqueue(loop, replace(entry, approved=approved))
         loop.ledger.set("push_waits", False)

@@ -1,6 +1,7 @@
 """Diagnoses what is stored, blocked days included. It records no snapshot, and no suite stands in its way."""
 
 import logging
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,8 +29,10 @@ NO_JUDGMENTS = "No judgment can be made: that takes searches with lists, and cli
 def diagnose(loop: Loop) -> Diagnosis:
     """Capture is measured on every stored signal, and judgments on the newest window."""
     chosen = loop.settings.judgments
-    with loop.lock("writer"):
-        account = signals.refresh(loop)
+    account = signals.refresh(loop)
+    # Only upkeep has to wait for the reading. The gate does not.
+    with loop.lock("files", shared=True):
+        account = replace(account, days=tuple(days.built(loop)))
         if not account.read:
             raise Waiting("No signals are stored yet. Run `clickloop ingest FILE`, then diagnose.")
         progress.info("Diagnosing %s signals", f"{account.read:,}")
