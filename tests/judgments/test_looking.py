@@ -90,7 +90,8 @@ def test_labels_that_cannot_be_used_say_why(shop, cli, content, message):
     assert message in cli("evaluate", "--labels", "labels", code=2).err
 
 
-def test_without_labels_the_live_ranking_is_scored_day_by_day(shop, cli, home):
+def test_without_labels_the_live_ranking_is_scored_day_by_day(shop, cli, home, configure):
+    configure("[experiment]\nfirst_share = 1")
     shop()
     cli("run", "--today", logs.day(3))
     cli("ingest", logs.write(logs.traffic(3, home / "release.json")))

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import pytest
@@ -102,6 +103,17 @@ def test_the_writer_lock_excludes_a_second_writer(loop):
         assert not entered.wait(0.5)
     assert entered.wait(30)
     thread.join()
+
+
+def test_two_writers_can_set_the_same_keys_at_once(loop):
+    def write(value):
+        with Loop.open() as other:
+            for key in range(200):
+                other.ledger.set(f"key {key}", value)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, ["one", "other"]))
+    assert {loop.ledger.get(f"key {key}") for key in range(200)} <= {"one", "other"}
 
 
 def test_the_date_only_moves_forward(loop):

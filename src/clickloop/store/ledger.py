@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,10 +106,11 @@ class Ledger:
         return [dict(row) for row in self.run(statement).mappings()]
 
     def put(self, table: sa.Table, **values: Any) -> None:
-        """Insert a row, in place of any that has its primary key."""
-        with self.transaction():
-            self.run(table.delete().where(*(key == values[key.name] for key in table.primary_key)))
-            self.run(table.insert().values(values))
+        """Insert a row, or update the one that has its key, in one statement: two writers may race."""
+        insert = (
+            import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table).values(values)
+        )
+        self.run(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
 
     def fill(self, table: sa.Table, rows: "pa.Table") -> None:
         """Replace a table's rows in bulk, through the driver's own fast path."""
