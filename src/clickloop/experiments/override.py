@@ -122,7 +122,7 @@ def why(result: Result, results: Sequence[Result], pins: Sequence[Pin], confiden
     if pin := next((pin for pin in pins if pin.doc_id == result.doc_id), None):
         if not pin.passes:
             return "Pinned only to keep its place above a result that moves up."
-        sure = f", with probability {pin.probability:.1%} or more" if pin.probability else ""
+        sure = f", with probability {min(pin.probability, 0.999):.1%} or more" if pin.probability else ""
         return f"Pinned: it beats {', '.join(pin.passes)}{sure}."
     order = apply_pins([other.doc_id for other in results], [pin.doc_id for pin in pins])
     if order[0] == result.doc_id:
