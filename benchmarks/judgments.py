@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from clickloop.judgments import evaluation, snapshot
-from clickloop.judgments.beta import Beta
 from clickloop.settings import JudgmentSettings
 from clickloop.steps import ingest, signals
 from clickloop.store import days
@@ -76,19 +75,12 @@ def poor_ranker(data: Path) -> None:
                 with judging(lambda path: clicklogs.write(path, world, users, searches, 0.1, seed)) as judge:  # noqa: B023
                     varied = judge()[0]
                 scores = [clicklogs.ndcg(clicklogs.as_matrix(rows, world), world) for rows in found]
-                runs.append([*scores, coverage(found[1], world), coverage(varied, world)])
+                runs.append([*scores, clicklogs.coverage(found[1], world), clicklogs.coverage(varied, world)])
             print(
                 "| {} | {:,} | {:.3f} | {:.3f} | {:.0%} | {:.0%} |".format(
                     users.__name__, searches, *np.mean(runs, 0)
                 )
             )
-
-
-def coverage(judgments: pd.DataFrame, world: clicklogs.World) -> float:
-    low, high = Beta.of(
-        *(clicklogs.as_matrix(judgments, world, name) for name in ("grade", "variance"))
-    ).interval()
-    return ((low <= world.attractive) & (world.attractive <= high))[~np.isnan(low)].mean()
 
 
 def speed(_: Path) -> None:

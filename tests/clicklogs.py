@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import logs
+from clickloop.judgments.beta import Beta
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,12 @@ def as_matrix(judgments, world, column="grade"):
     matrix = np.full(world.attractive.shape, np.nan)
     matrix[judgments["query"].str[1:].astype(int), judgments["doc_id"].astype(int)] = judgments[column]
     return matrix
+
+
+def coverage(judgments, world):
+    """The share of true chances inside their 90% intervals."""
+    low, high = Beta.of(*(as_matrix(judgments, world, name) for name in ("grade", "variance"))).interval()
+    return ((low <= world.attractive) & (world.attractive <= high))[~np.isnan(low)].mean()
 
 
 def ndcg(scores, world):

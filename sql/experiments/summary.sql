@@ -7,7 +7,6 @@ with doubled as (
 )
 select
     count(*) as exposures,
-    cast(min(day) as varchar) as first_day,
     avg(case when arm in ('control', 'treatment') then 0e0 else 1e0 end) as unknown_arm_share,
     avg(case when user_id is null then 1e0 else 0e0 end) as anonymous_share,
     avg(case when results is null then 1e0 else 0e0 end) as unlisted_share,

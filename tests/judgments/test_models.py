@@ -9,7 +9,6 @@ import pytest
 
 import clicklogs
 from clickloop.judgments import evaluation
-from clickloop.judgments.beta import Beta
 
 RECIPE = 'model = "sdbn"\nprior = [15, 20]\nclicks = "any"'
 WORLD = clicklogs.random_world(60)
@@ -27,13 +26,6 @@ def judge(cli, configure):
     return build
 
 
-def covered(judgments, world):
-    low, high = Beta.of(
-        *(clicklogs.as_matrix(judgments, world, name) for name in ("grade", "variance"))
-    ).interval()
-    return ((low <= world.attractive) & (world.attractive <= high))[~np.isnan(low)].mean()
-
-
 @pytest.mark.parametrize(
     ("model", "users"),
     [
@@ -49,7 +41,7 @@ def test_each_model_recovers_a_simulation_of_itself(judge, model, users):
     error = clicklogs.as_matrix(judgments, WORLD) - WORLD.attractive
     assert abs(error.mean()) < 0.01
     assert error.std() < 0.045
-    assert 0.85 < covered(judgments, WORLD) < 0.95
+    assert 0.85 < clicklogs.coverage(judgments, WORLD) < 0.95
     if model == "pbm":
         assert summary["parameters"]["examination"] == pytest.approx(1 / np.arange(1, 11), rel=0.1)
     if model == "dbn":

@@ -22,8 +22,8 @@ CHUNK_SIGNALS = 1_000_000
 Counts = dict[str, dict[str, int]]
 
 
-def route(sql: Sql, paths: Sequence[Path], settings: SignalSettings) -> dict[date, list[dict[str, Any]]]:
-    """Find the signals that belong to another day's search. Returns what leaves and joins each day."""
+def register_names(sql: Sql, settings: SignalSettings) -> None:
+    """The tables `types` and `anonymous`, which say what a log's type names and user ids mean."""
     names = kinds.names(settings.types)
     types = {
         "spelling": list(names),
@@ -32,6 +32,11 @@ def route(sql: Sql, paths: Sequence[Path], settings: SignalSettings) -> dict[dat
     }
     sql.register("types", pa.table(types))
     sql.register("anonymous", pa.table({"id": pa.array(map(str.lower, settings.anonymous_ids), pa.string())}))
+
+
+def route(sql: Sql, paths: Sequence[Path], settings: SignalSettings) -> dict[date, list[dict[str, Any]]]:
+    """Find the signals that belong to another day's search. Returns what leaves and joins each day."""
+    register_names(sql, settings)
     sql.read("stored", paths)
     sql.table("signals/moved")
     moves: dict[date, list[dict[str, Any]]] = defaultdict(list)

@@ -55,9 +55,7 @@ def resume(loop: Loop, *, retest: bool = False) -> None:
         unfair = [
             past.id
             for past in experiments.history(loop)
-            if past.verdict
-            and past.id not in standing
-            and (retest or past.verdict == "invalid" or past.decided_by not in ("gate", "external"))
+            if past.verdict and past.id not in standing and (retest or not past.fairly_tested)
         ]
         _allow_retests(loop, unfair)
         for key in ("paused", "off", "push_waits"):

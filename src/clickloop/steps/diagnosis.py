@@ -14,7 +14,7 @@ from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.report import Diagnosis
 from clickloop.errors import BadInput, Waiting
 from clickloop.judgments import snapshot
-from clickloop.signals import kinds
+from clickloop.signals import joining
 from clickloop.steps import signals
 from clickloop.store import days, experiments, parts, releases
 from clickloop.store.days import Day
@@ -86,11 +86,7 @@ def _read_days(sql: Sql, chosen: list[Day]) -> None:
 def _read_log(loop: Loop, sql: Sql, built: list[Day]) -> None:
     _read_days(sql, built)
     sql.read("stored", [part.path for part in parts.stored(loop)])
-    chosen = loop.settings.signals
-    names = kinds.names(chosen.types)
-    types = [{"spelling": key, "name": name, "kind": kinds.KINDS[name]} for key, name in names.items()]
-    sql.register("types", pa.Table.from_pylist(types))
-    sql.register("anonymous", pa.table({"id": pa.array(map(str.lower, chosen.anonymous_ids), pa.string())}))
+    joining.register_names(sql, loop.settings.signals)
 
 
 def _features(loop: Loop, sql: Sql) -> pd.DataFrame | str:

@@ -52,10 +52,8 @@ def look(loop: Loop, today: date) -> Experiment | None:
             _record(loop, experiment, seen, exposed_on=first, detail={"blocked_since": since})
             raise
         evidence = measuring.evidence(summary, len(window), over)
-        seen, decided_by = (
-            (verdict.decide_aa if experiment.challenger == AA else verdict.decide)(evidence, plan),
-            "gate",
-        )
+        decide = verdict.decide_aa if experiment.challenger == AA else verdict.decide
+        seen, decided_by = decide(evidence, plan), "gate"
         # The gate still stops a broken or harmful experiment, whoever decides on wins.
         if plan.external and experiment.challenger != AA and seen.verdict not in ("invalid", "lose"):
             seen, decided_by = _ask_platform(loop, experiment, evidence, seen, past >= EXTERNAL_GRACE_DAYS)

@@ -152,9 +152,8 @@ def _require_new_labels(loop: Loop, made: Output, moves: set[tuple[str, str]]) -
         tried |= {query for query, _ in old & moves}
         if sum(query not in tried for query, _ in moves) < NEW_SHARE * len(moves):
             outcome = "win was rolled back" if past.verdict == "win" else f"verdict was {past.verdict}"
-            fair = past.verdict != "invalid" and past.decided_by in ("gate", "external")
             raise Waiting(
                 f"The labels are much the same as those of {past.id}, whose {outcome}. "
                 "They wait until they or the settings change. "
-                f"If the cause is fixed, run `clickloop resume{' --retest' * fair}`."
+                f"If the cause is fixed, run `clickloop resume{' --retest' * past.fairly_tested}`."
             )

@@ -52,6 +52,11 @@ class Experiment:
     detail: dict[str, Any] | None = None
 
     @property
+    def fairly_tested(self) -> bool:
+        """Its verdict speaks of the labels, and not of a broken setup or a person's rollback."""
+        return self.verdict != "invalid" and self.decided_by in ("gate", "external")
+
+    @property
     def ends_on(self) -> date:
         """The first day that is no longer part of it. The clock starts at the first exposure."""
         return (self.exposed_on or self.started_on) + timedelta(self.plan["max_days"])
