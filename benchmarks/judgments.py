@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from clickloop.judgments import evaluation, snapshot
-from clickloop.settings import JudgmentSettings
+from clickloop.settings.judgments import JudgmentSettings
 from clickloop.steps import ingest, signals
 from clickloop.store import days
 from clickloop.store.loop import Loop

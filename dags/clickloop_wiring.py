@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, Param, get_current_context
+from airflow.sdk import Asset, Connection, Param, get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from clickloop.deploy.site import Site
@@ -47,7 +47,7 @@ def open_loop(site: Site) -> Iterator["Loop"]:
     from clickloop.store.loop import Loop
 
     try:
-        with Loop.open(site.home, create=False) as loop:
+        with Loop.open(site.home, create=False, connections=Connection.get) as loop:
             yield loop
     except Waiting as reason:
         raise AirflowSkipException(str(reason)) from None

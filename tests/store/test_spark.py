@@ -9,7 +9,8 @@ import sqlglot
 import logs
 import messy
 from clickloop.judgments import snapshot
-from clickloop.settings import JudgmentSettings, SignalSettings
+from clickloop.settings.judgments import JudgmentSettings
+from clickloop.settings.signals import SignalSettings
 from clickloop.signals import joining
 from clickloop.steps import ingest
 from clickloop.store import parts

@@ -77,3 +77,6 @@ def _do(step: Callable[["Loop"], object], as_json: bool) -> None:
     with opened() as loop:
         step(loop)
         show_status(loop, as_json)
+
+
+COMMANDS = (rollback, off, pause, resume, aa, approve, reject)

@@ -62,3 +62,6 @@ def _wrap(text: str, lead: str = "") -> str:
     return textwrap.fill(
         text, WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
     )
+
+
+COMMANDS = (diagnose,)

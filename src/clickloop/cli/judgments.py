@@ -125,3 +125,6 @@ def _comparison(comparison: "Comparison") -> Iterator[str]:
         for name, scores in comparison.scores.items()
     ]
     yield from table(["measure", "ranking", "score", "against the logged order"], rows)
+
+
+COMMANDS = (judge, explain, evaluate)

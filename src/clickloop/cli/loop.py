@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from clickloop.cli.printing import Formatted, Json, day, opened, report, table
+from clickloop.cli.printing import Json, day, opened, report, table
 
 if TYPE_CHECKING:
     from clickloop.steps.status import Status
@@ -36,34 +35,6 @@ def status(as_json: Json = False) -> None:
     """Where the loop stands, and what it is waiting for."""
     with opened() as loop:
         show_status(loop, as_json)
-
-
-def train(as_json: Json = False) -> None:
-    """Train a ranker on the latest snapshot that won its experiment."""
-    from clickloop.steps import training
-
-    with opened() as loop:
-        model = training.train(loop)
-    line = "{id}: trained on {rows:,} rows from {snapshot}, which won {experiment}.".format(
-        id=model.id, **model.summary
-    )
-    report(
-        as_json, {"id": model.id, "path": model.path / "model.txt", **model.summary}, [line, *model.warnings]
-    )
-
-
-def score(
-    file: Path,
-    out: Annotated[Path, typer.Option(help="The file to write query, doc_id and score to.")],
-    chosen: Formatted = None,
-    as_json: Json = False,
-) -> None:
-    """Score a feature table with the newest model."""
-    from clickloop.steps import training
-
-    with opened() as loop, loop.lock("files", shared=True):
-        model = training.score(loop, file, out, chosen)
-    report(as_json, {"model": model.id, "out": out}, [f"Wrote {out}, with the scores of {model.id}."])
 
 
 def history(as_json: Json = False) -> None:
@@ -131,3 +102,6 @@ def _details(experiment: "Experiment") -> Iterator[str]:
             yield f"{side.capitalize()} most: " + ", ".join(
                 "{query!r} ({change:+.3f})".format(**row) for row in detail[side]
             )
+
+
+COMMANDS = (run, status, history)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from clickloop.cli import control, diagnosis, judgments, loop, setup, signals
+from clickloop.cli import control, diagnosis, judgments, loop, mining, setup, signals, training
 from clickloop.cli.printing import plain
 from clickloop.errors import ClickloopError
 
@@ -16,29 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    setup.demo,
-    setup.init,
-    signals.ingest,
-    signals.signals,
-    diagnosis.diagnose,
-    signals.searches,
-    signals.accept,
-    signals.exclude,
-    judgments.judge,
-    judgments.explain,
-    judgments.evaluate,
-    loop.run,
-    loop.status,
-    loop.train,
-    loop.score,
-    loop.history,
-    *(control.rollback, control.off, control.pause, control.resume),
-    *(control.aa, control.approve, control.reject),
-    signals.forget,
-    signals.upkeep,
-):
-    app.command()(command)
+for module in (setup, signals, diagnosis, judgments, loop, training, mining, control):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

@@ -97,3 +97,6 @@ def _summary(outcome: "Outcome") -> list[str]:
         "",
         f"For more: CLICKLOOP_HOME={shlex.quote(str(outcome.home))} {shlex.quote(sys.argv[0])} status",
     ]
+
+
+COMMANDS = (demo, init)

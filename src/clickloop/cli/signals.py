@@ -135,3 +135,6 @@ def _list(rows: list[dict[str, Any]], out: Path | None, as_json: bool) -> None:
     report(
         as_json, {"out": out} if out else {"rows": rows}, [f"Wrote {out}."] if out else lines or ["No rows."]
     )
+
+
+COMMANDS = (ingest, signals, searches, accept, exclude, forget, upkeep)

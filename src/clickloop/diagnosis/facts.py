@@ -6,7 +6,7 @@ from datetime import date
 from clickloop.diagnosis.coverage import Coverage
 from clickloop.diagnosis.log import Log
 from clickloop.diagnosis.window import Grades, Window
-from clickloop.settings import JudgmentSettings
+from clickloop.settings.judgments import JudgmentSettings
 from clickloop.store.days import Day
 from clickloop.store.experiments import OVERRIDE, Experiment, Ranking
 

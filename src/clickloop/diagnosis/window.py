@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from clickloop.chance import Share
 from clickloop.diagnosis.findings import EXAMPLES, Examples, examples
-from clickloop.settings import JudgmentSettings
+from clickloop.settings.judgments import JudgmentSettings
 from clickloop.store.sql import Sql
 
 THIN_EXAMINES = 5

@@ -11,7 +11,7 @@ import pyarrow as pa
 from clickloop.judgments import catalog, grading, loading, models, propensities
 from clickloop.judgments.beta import Beta
 from clickloop.judgments.lists import Fit
-from clickloop.settings import JudgmentSettings
+from clickloop.settings.judgments import JudgmentSettings
 from clickloop.store.sql import Sql
 
 TEXTBOOK_DEPTH = 10_000

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from clickloop.settings import SignalSettings
+from clickloop.settings.signals import SignalSettings
 from clickloop.signals import kinds
 from clickloop.signals.parsing import MAX_LIST
 from clickloop.store.sql import Sql

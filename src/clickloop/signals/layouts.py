@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from clickloop.errors import BadInput
-from clickloop.settings import ColumnMapping
+from clickloop.settings.signals import ColumnMapping
 from clickloop.store.delimited import key
 from clickloop.store.reading import Table
 from clickloop.store.sql import Sql, string

@@ -11,7 +11,9 @@ from clickloop.store.loop import Loop
 
 # For each kind of challenger, the output in use. With none, users get the engine's order.
 Ranking = dict[str, str]
-OVERRIDE, AA = "override", "aa"
+OVERRIDE, MODEL, BOOSTS = "override", "model", "boosts"
+# Two experiments promote nothing: an A/A run, and a test of the labels that lets an aged model be retrained.
+AA, LABELS = "aa", "labels"
 
 
 @dataclass(frozen=True)

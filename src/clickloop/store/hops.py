@@ -24,9 +24,13 @@ class Hop(StrEnum):
     EXPERIMENT_DATA = "experiment_data"
     TRAINING_SET = "training_set"
     MODEL = "model"
+    EXPLORATION = "exploration"
+    BOOSTS = "boosts"
+    AFFINITIES = "affinities"
+    VOCABULARY = "vocabulary"
 
 
-ID_PREFIX = dict(zip(Hop, "dsoxtm", strict=True))
+ID_PREFIX = dict(zip(Hop, "dsoxtmcbav", strict=True))
 
 
 @dataclass(frozen=True)

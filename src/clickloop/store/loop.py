@@ -1,12 +1,12 @@
 """One loop: its home folder, settings and ledger."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -17,7 +17,7 @@ from clickloop.store.ledger import Ledger, database_url, now, unreachable
 
 # Take them in this order. `writer` covers steps and upkeep; ingests share `files`, which upkeep takes alone
 # to delete; `release` is held for moments, so that a rollback never waits for a long step.
-Lock = Literal["open", "writer", "files", "batches", "webhook", "release"]
+Lock = Literal["open", "writer", "files", "batches", "alerts", "engine", "webhook", "release"]
 
 # The date cannot be moved back, so a leap further than this is taken for a slip.
 FURTHEST_DAYS = 180
@@ -28,11 +28,15 @@ class Loop:
     home: Path
     settings: settings.Settings
     ledger: Ledger
+    # Under Airflow, finds one of its connections by id.
+    connections: Callable[[str], Any] | None = None
     _held: set[Lock] = field(default_factory=set)
 
     @staticmethod
     @contextmanager
-    def open(home: Path | None = None, *, create: bool = True) -> Iterator["Loop"]:
+    def open(
+        home: Path | None = None, *, create: bool = True, connections: Callable[[str], Any] | None = None
+    ) -> Iterator["Loop"]:
         home = home.absolute() if home else settings.default_home()
         if not create and not home.is_dir():
             raise Refused(f"There is no clickloop home at {home}. Mount it here, or run `clickloop init`.")
@@ -40,7 +44,7 @@ class Loop:
         url = sa.URL.create("sqlite", database=str(home / "ledger.db"))
         if chosen.ledger.url:
             url = database_url(chosen.ledger.url.get_secret_value(), "ledger.url")
-        loop = Loop(home, chosen, Ledger(url, chosen.name))
+        loop = Loop(home, chosen, Ledger(url, chosen.name), connections)
         try:
             with ExitStack() as stack:
                 loop._prepare(stack)

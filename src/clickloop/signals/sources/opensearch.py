@@ -13,7 +13,7 @@ import requests
 from requests.adapters import HTTPAdapter, Retry
 
 from clickloop.errors import Unavailable
-from clickloop.settings import UbiSource
+from clickloop.settings.signals import UbiSource
 from clickloop.signals.sources.slices import Slice
 from clickloop.store import files
 

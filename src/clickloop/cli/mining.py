@@ -1,0 +1,3 @@
+"""Commands that mine the signals."""
+
+COMMANDS = ()

@@ -1,0 +1,1 @@
+"""Chooses what to show in order to learn, and accounts for it."""

@@ -1,0 +1,1 @@
+"""Boosts, affinities and vocabulary."""
