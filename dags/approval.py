@@ -14,7 +14,7 @@ from typing import Any
 
 from airflow.providers.standard.operators.hitl import HITLOperator
 from airflow.sdk import DAG, task
-from clickloop_wiring import announce, asset, dag_options, open_loop
+from clickloop_wiring import announce, asset, dag_options, hop, open_loop
 
 from clickloop.deploy import approval
 from clickloop.deploy.site import Site
@@ -53,7 +53,10 @@ def record(output: Any, answer: Any) -> None:
     print(f"{user['name']} chose {choice} for {output}.")
 
 
-with DAG(**dag_options(site, "approval", __doc__), schedule=[asset(site, "request")]) as dag:
+with (
+    DAG(**dag_options(site, "approval", __doc__), schedule=[asset(site, "request")]) as dag,
+    hop(site, "challenger", "experiments"),
+):
     request: Any = describe()
     ask = HITLOperator(
         task_id="ask",

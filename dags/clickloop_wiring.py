@@ -1,11 +1,23 @@
-"""What the DAGs share: their assets, their idea of today, and how a step's errors end a task."""
+"""What the DAGs share: their assets, groups and alerts, their idea of today, and how errors end a task."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from airflow.sdk import Asset, Connection, Param, get_current_context
+from airflow.configuration import conf
+from airflow.sdk import (
+    Asset,
+    BaseNotifier,
+    BaseOperatorLink,
+    Connection,
+    Param,
+    TaskGroup,
+    get_current_context,
+    task,
+)
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from clickloop.deploy.site import Site
@@ -33,12 +45,67 @@ def dag_options(site: Site, name: str, runbook: str | None) -> dict[str, Any]:
         "tags": {"clickloop", site.name},
         "catchup": False,
         "max_active_runs": 1,
-        "default_args": {"retries": 2},
+        # A task prints its result as a sentence, which should be the last thing in its log.
+        "default_args": {"retries": 2, "show_return_value_in_logs": False},
     }
 
 
 def asset(site: Site, name: str) -> Asset:
     return Asset(f"{site.name}.{name}")
+
+
+class PageLink(BaseOperatorLink):
+    name = "Open in clickloop"
+
+    def __init__(self, site: Site, view: str) -> None:
+        self.site, self.view = site, view
+
+    def get_link(self, operator: Any, *, ti_key: Any) -> str:
+        return self.site.page(conf.get("api", "base_url", fallback="") or "", self.view)
+
+
+@contextmanager
+def hop(site: Site, name: str, view: str) -> Iterator[None]:
+    """Group the tasks made in the block under a hop's name, and link each to a view of the plugin's page."""
+    with TaskGroup(name, prefix_group_id=False) as group:
+        yield
+    for member in group.iter_tasks():
+        member.operator_extra_links = (PageLink(site, view),)  # type: ignore[misc]
+
+
+def alerts(site: Site, *, pulled: bool) -> Any:
+    """A DAG's last task. As a teardown it runs however the others end, and leaves the run's state to them.
+
+    Yesterday's signals are missed only by a DAG that has just `pulled` them.
+    """
+
+    @task(retries=0, execution_timeout=timedelta(minutes=5))
+    def alert() -> None:
+        from clickloop.steps.alerts import send
+
+        with open_loop(site) as loop:
+            notifiers = {name: partial(_notify, one) for name, one in loop.settings.alerts.notifiers.items()}
+            sent = send(loop, today() - timedelta(0 if pulled else 1), notifiers)
+        print("\n".join(sent.titles) or "No alert was sent.")
+        if sent.failures:
+            raise AirflowFailException(" ".join(sent.failures))
+
+    with hop(site, "alerts", "overview"):
+        return alert().as_teardown()
+
+
+def _notify(described: dict[str, Any], alert: dict[str, Any]) -> None:
+    """Each alert gets a notifier of its own, since one renders its templates in place."""
+    options = dict(described)
+    path = options.pop("class")
+    try:
+        kind = resolve_name(path)
+        if not issubclass(kind, BaseNotifier):
+            raise TypeError("it is not an Airflow notifier")
+        notifier = kind(**options)
+    except (ImportError, AttributeError, TypeError, ValueError) as error:
+        raise BadInput(f"{path} cannot be set up from alerts.notifiers: {error}.") from None
+    notifier({**get_current_context(), "alert": alert})
 
 
 @contextmanager
@@ -65,7 +132,7 @@ def today() -> date:
 
 
 def announce(updated: Asset, **summary: Any) -> None:
-    """Describe this task's asset event. A date that this run was told travels with it."""
+    """Describe this task's asset event, with its `rows` if any. A date that the run was told goes too."""
     told = _told()
     get_current_context()["outlet_events"][updated].extra = {"today": str(told) if told else None, **summary}
 

@@ -9,12 +9,13 @@ task is waiting, and its log says for what.
   until the cause is fixed.
 - **`publish` failed:** the release file or the webhook is behind the ledger. Every run tries again.
 - **`push` failed:** if the override did not pass its suite, users never saw it. The log says why.
+- **`alert` failed:** an alert did not reach its channel, and the next run sends it. The loop is unaffected.
 
-To stop an experiment now, run `clickloop rollback`. It does not need Airflow.
+To stop an experiment now, choose **Roll back** on the Ranking page, or run `clickloop rollback`.
 """
 
 from airflow.sdk import DAG, AssetOrTimeSchedule, CronTriggerTimetable, TriggerRule, task
-from clickloop_wiring import announce, asset, dag_options, open_loop, today, today_param
+from clickloop_wiring import alerts, announce, asset, dag_options, hop, open_loop, today, today_param
 
 from clickloop.deploy import approval
 from clickloop.deploy.site import Site
@@ -96,8 +97,16 @@ with DAG(
     ),
     params={"today": today_param()},
 ) as dag:
-    looked, watched, published, pushed = look(), watch(), publish(), push()
-    looked >> watched >> published >> pushed >> request_approval()
-    looked >> trigger_training()
+    with hop(site, "experiment", "experiments"):
+        looked, watched = look(), watch()
+    with hop(site, "release", "overview"):
+        published = publish()
+    with hop(site, "challenger", "experiments"):
+        pushed, asked = push(), request_approval()
+    with hop(site, "model", "models"):
+        triggered = trigger_training()
+    looked >> watched >> published >> pushed >> asked
+    looked >> triggered
     # `push` follows these two directly as well, so that a failure of either stops it and fails the run.
     [looked, watched] >> pushed
+    [published, asked, triggered] >> alerts(site, pulled=False)

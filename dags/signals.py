@@ -8,6 +8,7 @@ use Airflow's backfill.
   Mend or remove that source, and clear the task.
 - **`report` failed:** a day is blocked, and its log says why. Judgments and experiments leave that day out.
   Deliver the missing signals and trigger this DAG, or settle it with `clickloop accept` or `exclude`.
+- **`alert` failed:** an alert did not reach its channel, and the next run sends it. The loop is unaffected.
 """
 
 from datetime import date
@@ -15,7 +16,17 @@ from typing import Any
 
 from airflow.sdk import DAG, CronDataIntervalTimetable, TriggerRule, get_current_context, task
 from airflow.sdk.exceptions import AirflowFailException
-from clickloop_wiring import announce, asset, dag_options, date_param, open_loop, today, today_param
+from clickloop_wiring import (
+    alerts,
+    announce,
+    asset,
+    dag_options,
+    date_param,
+    hop,
+    open_loop,
+    today,
+    today_param,
+)
 
 from clickloop.deploy.site import Site
 from clickloop.errors import BadInput
@@ -65,8 +76,9 @@ def validate() -> list[str]:
     ]
     for day in days:
         print(f"{day.day} {day.status} with {day.searches:,} searches.", *day.warnings)
-    print(f"Read {account.read:,} signals in all, used {account.used:,} and set aside {account.set_aside}.")
-    announce(validated, read=account.read, used=account.used, days_rebuilt=len(account.changed))
+    aside = ", ".join(f"{count:,} as {reason}" for reason, count in account.set_aside.items()) or "none"
+    print(f"Read {account.read:,} signals in all, used {account.used:,} and set aside {aside}.")
+    announce(validated, rows=account.used, read=account.read, days_rebuilt=len(account.changed))
     undecided = [day for day in days if day.status == "blocked" and not day.decision]
     return [f"{day.day} is blocked: {' '.join(day.problems)}" for day in undecided]
 
@@ -87,6 +99,10 @@ with DAG(
         "today": today_param(),
     },
 ) as dag:
-    pulled, blocked = pull(), validate()
+    with hop(site, "signals", "signals"):
+        pulled, blocked = pull(), validate()
+        reported = report(blocked)
     # `report` also follows `pull`, so that a failed source fails the run.
-    pulled >> [blocked, report(blocked)]
+    pulled >> [blocked, reported]
+    # `alert` follows `validate` directly, since a failed source ends `report` before that has run.
+    [blocked, reported] >> alerts(site, pulled=True)

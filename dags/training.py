@@ -8,15 +8,16 @@ no win behind it is skipped, and trains nothing.
 """
 
 from airflow.sdk import DAG, task
-from clickloop_wiring import asset, dag_options, open_loop
+from clickloop_wiring import announce, asset, dag_options, hop, open_loop
 
 from clickloop.deploy.site import Site
 from clickloop.errors import Refused, Waiting
 
 site = Site.of(globals())
+trained = asset(site, "model")
 
 
-@task(outlets=[asset(site, "model")])
+@task(outlets=[trained])
 def train() -> str:
     from clickloop.steps import training
 
@@ -25,9 +26,14 @@ def train() -> str:
             model = training.train(loop)
         except Refused as reason:
             raise Waiting(str(reason)) from None
-    print(f"Model {model.id} passed: {model.summary}")
+    card = model.summary
+    announce(trained, rows=card.get("rows"), model=model.id, snapshot=card["snapshot"])
+    print(f"Model {model.id} passed. It learned from {card['snapshot']}, which won {card['experiment']}.")
     return model.id
 
 
-with DAG(**dag_options(site, "training", __doc__), schedule=[asset(site, "win")]) as dag:
+with (
+    DAG(**dag_options(site, "training", __doc__), schedule=[asset(site, "win")]) as dag,
+    hop(site, "model", "models"),
+):
     train()

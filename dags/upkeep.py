@@ -4,7 +4,7 @@
 """
 
 from airflow.sdk import DAG, CronTriggerTimetable, task
-from clickloop_wiring import dag_options, open_loop
+from clickloop_wiring import dag_options, hop, open_loop
 
 from clickloop.deploy.site import Site
 
@@ -16,10 +16,14 @@ def tidy() -> None:
     from clickloop.steps import upkeep
 
     with open_loop(site) as loop:
-        print(upkeep.upkeep(loop))
+        gone = upkeep.upkeep(loop)
+    print(f"Removed {gone.signals:,} signals and {gone.files:,} files, freeing {gone.bytes / 1e6:,.1f} MB.")
 
 
-with DAG(
-    **dag_options(site, "upkeep", __doc__), schedule=CronTriggerTimetable("0 12 * * 0", timezone="UTC")
-) as dag:
+with (
+    DAG(
+        **dag_options(site, "upkeep", __doc__), schedule=CronTriggerTimetable("0 12 * * 0", timezone="UTC")
+    ) as dag,
+    hop(site, "upkeep", "history"),
+):
     tidy()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 # Two hours after the UTC day ends, so that its export has time to arrive.
 DEFAULT_SCHEDULE = "0 2 * * *"
@@ -26,3 +27,8 @@ class Site:
 
         home = settings.default_home()
         return cls(settings.load(home).name, home)
+
+    def page(self, base_url: str, view: str) -> str:
+        """A view's address inside Airflow's own frame, whose path ends with that of the framed page."""
+        base_url = base_url.rstrip("/")
+        return f"{base_url}/plugin/clickloop{urlsplit(base_url).path}/clickloop/{self.name}/{view}"

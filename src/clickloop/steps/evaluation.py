@@ -9,6 +9,7 @@ from clickloop.experiments import override
 from clickloop.judgments import evaluation, labels
 from clickloop.steps import judgments, proposal, release
 from clickloop.store import days, releases, snapshots
+from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
 
 QUALITY_DEPTH = 10
@@ -59,10 +60,12 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
     )
 
 
-def live_quality(loop: Loop) -> list[dict[str, Any]]:
+def live_quality(loop: Loop, snapshot: Output | None = None) -> list[dict[str, Any]]:
     """For each day of the window, the NDCG of what was shown and of the engine's own order."""
-    with loop.lock("writer"), loop.sql() as sql:
-        snapshot = judgments.judge(loop)
+    snapshot = snapshot or judgments.judge(loop)
+    with loop.lock("files", shared=True), loop.sql() as sql:
+        if not (window := [day for day in days.built(loop) if str(day.day) in snapshot.summary["days"]]):
+            return []
         snapshots.read(sql, snapshot)
-        days.read(sql, [day for day in days.built(loop) if str(day.day) in snapshot.summary["days"]])
+        days.read(sql, window)
         return sql.rows("judgments/quality", depth=QUALITY_DEPTH)

@@ -5,6 +5,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
+_signed_in: ContextVar[str | None] = ContextVar("signed_in", default=None)
 
 
 def database_url(text: str, setting: str) -> sa.URL:
@@ -153,4 +155,14 @@ def now() -> datetime:
 
 def actor() -> str:
     dag = os.environ.get("AIRFLOW_CTX_DAG_ID")
-    return f"the DAG {dag}" if dag else getpass.getuser()
+    return _signed_in.get() or (f"the DAG {dag}" if dag else getpass.getuser())
+
+
+@contextmanager
+def acting_as(name: str) -> Iterator[None]:
+    """Record what this thread does under a signed-in user's name, in place of the process's."""
+    token = _signed_in.set(name)
+    try:
+        yield
+    finally:
+        _signed_in.reset(token)
