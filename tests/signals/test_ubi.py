@@ -1,17 +1,9 @@
 import json
-import os
-import shutil
-import socket
-import subprocess
-import tempfile
-import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import requests
-
-from clickloop.signals.sources import opensearch
 
 WHO = {"application": "shop", "client_id": "c1", "timestamp": "2026-03-02T10:00:00.000+0000"}
 
@@ -75,56 +67,7 @@ def test_ubi_esci_is_accounted_for(cli, configure, data):
     assert cli("judge", "--json").json["searches"] == 200
 
 
-@pytest.fixture(scope="module")
-def server():
-    if not (prefix := os.environ.get("CLICKLOOP_TEST_OPENSEARCH_HOME")):
-        pytest.skip("set CLICKLOOP_TEST_OPENSEARCH_HOME to a conda environment with OpenSearch")
-    program = Path(prefix) / "libexec/opensearch"
-    with socket.socket() as first, socket.socket() as second, tempfile.TemporaryDirectory() as folder:
-        ports = [one.bind(("127.0.0.1", 0)) or one.getsockname()[1] for one in (first, second)]
-        first.close(), second.close()
-        options = shutil.copytree(program / "config", Path(folder, "config")) / "jvm.options"
-        options.write_text(options.read_text().replace("logs/", f"{folder}/"))
-        (program / "plugins").mkdir(exist_ok=True)
-        user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-        for path in [Path(folder), *Path(folder).rglob("*")] if user else []:
-            shutil.chown(path, user)
-        settings = {
-            "discovery.type": "single-node",
-            "network.host": "127.0.0.1",
-            "http.port": ports[0],
-            "transport.port": ports[1],
-            "path.data": f"{folder}/data",
-            "path.logs": f"{folder}/logs",
-            "cluster.routing.allocation.disk.threshold_enabled": "false",
-        }
-        environment = {
-            "PATH": os.defpath,
-            "OPENSEARCH_JAVA_HOME": f"{prefix}/lib/jvm",
-            "OPENSEARCH_PATH_CONF": f"{folder}/config",
-            "OPENSEARCH_JAVA_OPTS": "-Xms512m -Xmx512m",
-        }
-        command = [program / "bin/opensearch", *(f"-E{name}={value}" for name, value in settings.items())]
-        with subprocess.Popen(
-            command, env=environment, user=user, cwd=folder, stdout=subprocess.DEVNULL
-        ) as process:
-            url = f"http://127.0.0.1:{ports[0]}"
-            try:
-                for _ in range(240):
-                    assert process.poll() is None
-                    try:
-                        requests.get(
-                            f"{url}/_cluster/health?wait_for_status=yellow", timeout=60
-                        ).raise_for_status()
-                        break
-                    except requests.RequestException:
-                        time.sleep(0.5)
-                yield url
-            finally:
-                process.terminate()
-
-
-def test_the_indices_of_a_real_opensearch_are_paged_and_late_events_found(server, cli, home, monkeypatch):
+def test_the_indices_of_a_real_opensearch_are_paged_and_late_events_found(opensearch, cli, home, monkeypatch):
     def index(records):
         body = "".join(
             json.dumps({"index": {"_index": "ubi_events" if "action_name" in record else "ubi_queries"}})
@@ -132,12 +75,12 @@ def test_the_indices_of_a_real_opensearch_are_paged_and_late_events_found(server
             for record in records
         )
         headers = {"Content-Type": "application/x-ndjson"}
-        assert not requests.post(f"{server}/_bulk?refresh=true", body, headers=headers, timeout=60).json()[
-            "errors"
-        ]
+        assert not requests.post(
+            f"{opensearch}/_bulk?refresh=true", body, headers=headers, timeout=60
+        ).json()["errors"]
 
-    monkeypatch.setenv("CLICKLOOP_UBI__URL", server)
-    monkeypatch.setattr(opensearch, "PAGE", 40)
+    monkeypatch.setenv("CLICKLOOP_UBI__URL", opensearch)
+    monkeypatch.setattr("clickloop.signals.sources.opensearch.PAGE", 40)
     assert "no such index [ubi_queries]" in cli("signals", code=2).err
 
     times = [{"timestamp": f"2026-03-0{2 + n % 2}T10:00:00Z"} for n in range(250)]
