@@ -11,7 +11,7 @@ from typing import Any
 from clickloop import bundle
 from clickloop.deploy.site import Site
 
-DAGS = ("signals", "judgments", "gate", "approval", "training", "upkeep")
+DAGS = ("signals", "judgments", "gate", "approval", "training", "mining", "upkeep")
 
 
 def load_dags(site: Site) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from scipy.sparse import csr_matrix
 
 Vectors = NDArray[np.float32]
 
-FACTORS = (4, 8, 16, 32, 64)
+FACTORS = (8, 16, 32, 64)
 # Where a user's own documents go among the suggestions: their score becomes a + b * score.
 OWN = {"last": (0.0, 0.01), "mixed": (0.0, 1.0), "first": (1.0, 1.0)}
-CONFIDENCE, REGULARIZATION, ITERATIONS = 8, 10, 8
+CONFIDENCE, REGULARIZATION, ITERATIONS = 4, 8, 8
 # The most (row, document) scores for one pass. Past it only the most liked documents are suggested.
 SCORES, FEWEST_CANDIDATES = 2_000_000_000, 2000
 TRIAL_USERS, FEWEST_TRIAL_USERS, SCORED_TRIAL_USERS = 30_000, 30, 3000

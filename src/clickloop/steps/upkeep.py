@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
+from operator import attrgetter
 
 import sqlalchemy as sa
 
-from clickloop.errors import BadInput, Blocked, Waiting
-from clickloop.steps import judgments, signals
+from clickloop.errors import BadInput, Blocked, Undelivered, Waiting
+from clickloop.steps import judgments, mined, mining, release, signals, sources
 from clickloop.store import days, experiments, files, hops, parts, releases, tables
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
@@ -48,6 +49,7 @@ def forget(loop: Loop, user_ids: Sequence[str]) -> Tidied:
     """Erase users from every stored file, and keep them out of whatever is read later."""
     from clickloop.signals import erasure
 
+    sources.collect(loop)  # What the sidecar holds would otherwise keep naming them until the next pull.
     with loop.lock("writer"), loop.lock("files"):
         # Recorded first: if this run is killed, the next upkeep finishes the erasure.
         with loop.ledger.transaction():
@@ -78,8 +80,35 @@ def _erase(loop: Loop) -> int:
         if copies and loop.ledger.get("shared"):
             loop.ledger.run(tables.judgments.delete())
             loop.ledger.set("shared", STALE)
+        # Even with no signals left to erase: affinities can outlive the signals behind them.
+        if users.digests:
+            _discard_mined(loop)
         loop.ledger.set("erased", files.digest(sorted(erasure.forgotten(loop).digests)))
     return sum(stored[old].signals for old in copies) - sum(part.signals for part in kept.values())
+
+
+def _discard_mined(loop: Loop) -> None:
+    """Affinities name users, and a query may now have too few. Notes which hops to mine again, up to when."""
+    due = loop.ledger.get("mine_again") or {}
+    for hop in mining.BUILDERS:
+        if built := hops.history(loop, hop):
+            due[hop] = max(output.key for output in built)
+            mined.withdraw(loop, hop)
+            # Boosts are sums that name nobody, and experiments refer to them.
+            hops.delete(loop, [] if hop == Hop.BOOSTS else built)
+    loop.ledger.set("mine_again", due)
+
+
+def _mine_again(loop: Loop) -> None:
+    if not (due := loop.ledger.get("mine_again")):
+        return
+    for name, last_day in due.items():
+        with suppress(Waiting, Blocked, BadInput):
+            hop = Hop(name)
+            mined.share(loop, hop, mining.BUILDERS[hop](loop, date.fromisoformat(last_day) + timedelta(1)))
+    with suppress(Undelivered):
+        release.publish(loop)  # A copy of the affinities can lie beside the release.
+    loop.ledger.set("mine_again", {})
 
 
 def _cutoff(loop: Loop) -> date | None:
@@ -99,6 +128,7 @@ def _sweep(loop: Loop, expired: int, sizes: list[int]) -> Tidied:
     if loop.ledger.get("shared") == STALE:
         with suppress(Waiting, Blocked, BadInput):
             judgments.share(loop, judgments.judge(loop))
+    _mine_again(loop)
     with loop.ledger.transaction():
         hops.delete(loop, _outdated(loop))
     sizes = sizes + _remove_unreferenced(loop)
@@ -122,12 +152,21 @@ def _remove_unreferenced(loop: Loop) -> list[int]:
 
 
 def _outdated(loop: Loop) -> list[hops.Output]:
-    """Days and looks that were redone, and snapshots and overrides that no experiment used."""
+    """Days and looks that were redone, and whatever else is neither the newest nor named by a record."""
     needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()} | {loop.ledger.get("shared")}
     for past in experiments.history(loop):
-        needed |= {past.snapshot, *past.treatment.values()}
-    needed |= {output for release in releases.history(loop) for output in release.champion.values()}
+        needed |= {past.snapshot, *past.treatment.values(), *past.control.values()}
+    issued = releases.history(loop)
+    needed |= {output for one in issued for output in one.champion.values()}
+    needed |= {one.terms.get("exploration") for one in issued[-1:]}
     needed |= {output for entry in experiments.queued(loop) for output in (entry.output, entry.snapshot)}
     needed |= {output.id for output in hops.latest(loop, Hop.EXPERIMENT_DATA).values()}
-    prunable = tables.outputs.c.hop.in_([Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE, Hop.EXPERIMENT_DATA])
+    daily = (*mining.BUILDERS, Hop.EXPLORATION)
+    for hop in daily:
+        # By day and not by id, since the ranker asks for the affinities of earlier days.
+        passed = sorted((one for one in hops.history(loop, hop) if not one.problems), key=attrgetter("key"))
+        needed |= {mined.shared(loop, hop), *(output.id for output in passed[-1:])}
+    prunable = tables.outputs.c.hop.in_(
+        [Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE, Hop.EXPERIMENT_DATA, *daily]
+    )
     return [output for output in hops.select(loop, prunable) if output.id not in needed]

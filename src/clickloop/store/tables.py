@@ -81,6 +81,40 @@ judgments = sa.Table(
     *(sa.Column(name, sa.Double) for name in ("grade", "variance", "weight", "clicks", "examines")),
 )
 
+# The newest of what was mined, for other teams. `version` is the id of the output that a row came from.
+boosts = sa.Table(
+    "boosts",
+    metadata,
+    *(sa.Column(name, sa.Text) for name in ("version", "query", "doc_id")),
+    sa.Column("boost", sa.Double),
+    sa.Column("users", sa.BigInteger),
+)
+
+# One row a user, with JSON arrays: a row a document would be too many to replace daily.
+affinities = sa.Table(
+    "affinities",
+    metadata,
+    *(sa.Column(name, sa.Text) for name in ("version", "user_id", "doc_ids", "scores")),
+)
+
+vocabulary = sa.Table(
+    "vocabulary",
+    metadata,
+    *(sa.Column(name, sa.Text) for name in ("version", "kind", "term", "target")),
+    *(sa.Column(name, sa.Double) for name in ("score", "confidence", "click_overlap")),
+    *(sa.Column(name, sa.BigInteger) for name in ("users", "target_users", "shared_users")),
+)
+
+# Vocabulary that editors have struck out. An empty `target` stands for every entry with the term.
+vetoes = sa.Table(
+    "vetoes",
+    metadata,
+    sa.Column("term", sa.Text, primary_key=True),
+    sa.Column("target", sa.Text, primary_key=True),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+)
+
 # Challengers that wait for their turn, or for a person.
 queue = sa.Table(
     "queue",

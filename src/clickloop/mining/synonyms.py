@@ -1,0 +1,32 @@
+"""Writes corrections and acronyms in the synonym format that Solr and OpenSearch both take from Lucene."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from clickloop.store import files
+
+HEADER = "# Mined by clickloop from what users typed. Review it before an engine loads it.\n"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def write(entries: Iterable[Mapping[str, Any]], out: Path) -> int:
+    """Returns the number of rules. A correction replaces its typo. An acronym and its expansion are equals."""
+    rules = [
+        (" => " if entry["kind"] == "misspellings" else ", ").join(map(_escaped, sides)) + "\n"
+        for entry in entries
+        if all(map(_loadable, sides := (entry["term"], entry["target"])))
+    ]
+    with files.replacing(out) as draft:
+        draft.write_text(HEADER + "".join(rules), encoding="utf-8")
+    return len(rules)
+
+
+def _loadable(text: str) -> bool:
+    """An engine refuses a whole file over one entry of which its tokenizer leaves nothing."""
+    return any(letter.isalpha() or letter.isdecimal() for letter in text) and not _CONTROL.search(text)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\,=>#]", r"\\\g<0>", text)
