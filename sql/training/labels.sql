@@ -1,10 +1,14 @@
--- One row per judged or shown (query, document). A result shown and never examined is a negative.
-with shown as (
-    select query, unnest(list_distinct(string_split(docs, chr(9)))) as doc_id
-    from orders
-    where query in (select query from judgments)
-)
-select query, doc_id, grade, examines
-from (select * from judgments where segment is null) as overall
-full join (select * from shown where doc_id <> '') as shown using (query, doc_id)
+-- One row per judged (query, document), and per unjudged one that was shown near the top, which is a negative.
+with overall as (select * from judgments where segment is null),
+shown as (select * from pairs semi join overall using (query)),
+listed as (select query, string_split(docs, chr(9)) as docs from orders where not pinned),
+placed as (select query, unnest(docs) as doc_id, generate_subscripts(docs, 1) as place from listed),
+engine as (select query, doc_id, min(place) as place from placed group by all)
+select
+    query, doc_id, grade, overall.clicks, examines, place as engine_rank,
+    shown, shown.clicks as raw_clicks, odd_shown, odd_clicks, expected, looks
+from overall
+full join shown using (query, doc_id)
+left join engine using (query, doc_id)
+where grade is not null or best_rank <= $top
 order by query, doc_id

@@ -1,12 +1,10 @@
 import math
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from clickloop.errors import BadInput
-from clickloop.store import suites
-from clickloop.training import features, training_set
+from clickloop.training import table as features
 
 
 def read(loop, text, wanted=None):
@@ -41,14 +39,3 @@ def test_a_model_finds_its_features_by_name(loop):
 def test_a_bad_table_names_its_fault(loop, text, message):
     with pytest.raises(BadInput, match=message):
         features.by_key(read(loop, text), Path("f.csv"))
-
-
-def test_a_feature_that_is_the_label_in_disguise_is_blocked(home):
-    pairs = pd.DataFrame({"query": [f"q{n // 10}" for n in range(100)], "doc_id": map(str, range(100))})
-    labels = pairs.assign(grade=[(n * 37 % 100 + 1) / 101 for n in range(100)], examines=9)
-    honest = pairs.assign(price=range(100))
-    tables = [honest, honest.assign(boost=labels["grade"] ** 2)]
-    summaries = [training_set.summarize(training_set.build(labels, table), 100) for table in tables]
-    clean, leaked = suites.validate(suites.locate(home, "training_set"), summaries)
-    assert clean.problems == []
-    assert "`boost`" in leaked.problems[0]

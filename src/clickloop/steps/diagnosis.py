@@ -12,15 +12,14 @@ import pyarrow as pa
 from clickloop.diagnosis import catalog, coverage, log, symptoms, window
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.report import Diagnosis
-from clickloop.errors import BadInput, Waiting
+from clickloop.errors import BadInput, Unavailable, Waiting
 from clickloop.judgments import snapshot
 from clickloop.signals import joining
-from clickloop.steps import signals
+from clickloop.steps import features, signals
 from clickloop.store import days, experiments, parts, releases
 from clickloop.store.days import Day
 from clickloop.store.loop import Loop, real_today
 from clickloop.store.sql import Sql, text
-from clickloop.training import features
 
 progress = logging.getLogger(__name__)
 NO_JUDGMENTS = "No judgment can be made: that takes searches with lists, and clicks or feedback on them."
@@ -91,11 +90,11 @@ def _read_log(loop: Loop, sql: Sql, built: list[Day]) -> None:
 
 def _features(loop: Loop, sql: Sql) -> pd.DataFrame | str:
     """The feature table, or why there is none. The rest of the diagnosis does not depend on it."""
-    if not (path := loop.settings.training.features):
+    if not (loop.settings.training.features or loop.settings.training.features_url):
         return "Feature space is not measured: name a feature table in training.features."
     try:
-        return features.by_key(features.read(sql, path, loop.scratch), path)
-    except BadInput as error:
+        return features.table(loop, sql)
+    except (BadInput, Unavailable) as error:
         return f"Feature space is not measured: {error}"
 
 

@@ -1,19 +1,23 @@
 """Trains on the snapshot that won, and on no other."""
 
+import json
 import logging
+from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clickloop.errors import BadInput, Blocked, Refused
 from clickloop.formats import Format
-from clickloop.store import experiments, exporting, files, hops, releases, snapshots
+from clickloop.steps import features
+from clickloop.store import experiments, exporting, files, hops, releases
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger(__name__)
-VERSION = 1
-NEEDS_FEATURES = (
-    "Training needs features: set training.features to a table of query, doc_id and one column per feature."
-)
+VERSION = 2
 
 
 def models(loop: Loop) -> list[Output]:
@@ -26,8 +30,8 @@ def waits_for(loop: Loop) -> str | None:
     win = releases.last_win(loop)
     if not win or any(model.key == win.id for model in models(loop)):
         return None
-    if not loop.settings.training.features:
-        return f"{win.id} won. {NEEDS_FEATURES}"
+    if lack := _lack(loop):
+        return f"{win.id} won. {lack}"
     failure = loop.ledger.get("training_failed")
     if failure and failure["attempt"] == _attempt(loop, win.id):
         return f"{win.id} won, and training failed. {failure['cause']}"
@@ -37,76 +41,132 @@ def waits_for(loop: Loop) -> str | None:
 def due(loop: Loop) -> bool:
     """A win awaits its model, and trying is not just repeating a failure."""
     win, failure = releases.last_win(loop), loop.ledger.get("training_failed") or {}
-    if not win or not loop.settings.training.features or not waits_for(loop):
+    if not win or _lack(loop) or not waits_for(loop):
         return False
     return bool(failure.get("attempt") != _attempt(loop, win.id))
 
 
 def train(loop: Loop) -> Output:
     with loop.lock("writer"):
-        if not (win := releases.last_win(loop)):
-            raise Refused(
-                "No labels have won an experiment, or their win was rolled back, "
-                "so there is nothing to train on. See `clickloop status`."
-            )
-        if not (features := loop.settings.training.features):
-            raise Refused(f"{win.id} won. {NEEDS_FEATURES}")
+        win = _win(loop)
         try:
-            return _model(loop, win, _training_set(loop, win, features))
+            return _model(loop, win, _training_set(loop, win))
         except (BadInput, Blocked) as error:
             loop.ledger.set("training_failed", {"attempt": _attempt(loop, win.id), "cause": str(error)})
             raise
+
+
+def export(loop: Loop, out: Path, chosen: str | None = None) -> int:
+    """Write the training set of the latest win. Returns the number of rows."""
+    from clickloop.training import exports
+
+    exports.check(chosen)
+    with loop.lock("writer"):
+        made = _training_set(loop, _win(loop))
+        with loop.sql() as sql:
+            return exports.write(sql, _rows(made), made.summary["labels"], out, chosen)
 
 
 def score(loop: Loop, table: Path, out: Path, chosen: Format | None = None) -> Output:
     """Write `query, doc_id, score` for each row of a feature table. Returns the model used."""
     if not (trained := models(loop)):
         raise Refused("No model has been trained yet. See `clickloop status`.")
-    from clickloop.training import features, ranker
+    from clickloop.training import scoring
 
     model = trained[-1]
-    names = model.summary["features"]
+    day = max(loop.today() or date.min, date.fromisoformat(model.summary["last_day"]))
     with loop.sql() as sql:
-        rows = features.read(sql, table, loop.scratch, names)
-        sql.db.register(
-            "scores", rows[features.KEYS].assign(score=ranker.predict(ranker.load(model.path), rows[names]))
-        )
+        vectors = features.embeddings(loop, sql)
+        scores = scoring.score_file(sql, model.path, table, loop.scratch, features.noon(day), vectors)
+        sql.db.register("scores", scores)
         exporting.export(sql, "from scores", out, chosen)
     return model
 
 
+def _lack(loop: Loop) -> str | None:
+    if loop.settings.training.serving == "engine" and features.source(loop) != "engine":
+        return "A model that the engine serves learns from the engine's features: set engine.feature_store."
+    if not features.source(loop):
+        return (
+            "Training needs features: set training.features to a table of query, doc_id and one column per "
+            "feature, or training.catalog to a table of doc_id and the documents' fields."
+        )
+    return None
+
+
+def _win(loop: Loop) -> experiments.Experiment:
+    if not (win := releases.last_win(loop)):
+        raise Refused(
+            "No labels have won an experiment, or their win was rolled back, "
+            "so there is nothing to train on. See `clickloop status`."
+        )
+    if lack := _lack(loop):
+        raise Refused(f"{win.id} won. {lack}")
+    return win
+
+
 def _attempt(loop: Loop, experiment_id: str) -> str:
-    table = loop.settings.training.features
-    stamp = files.stamp(table) if table and table.exists() else None
     suites = [hops.suite_digest(loop, hop) for hop in (Hop.TRAINING_SET, Hop.MODEL)]
-    return files.digest(VERSION, experiment_id, table, stamp, suites)
-
-
-def _training_set(loop: Loop, win: experiments.Experiment, table: Path) -> Output:
-    def write(folder: Path) -> Summary:
-        from clickloop.training import features, training_set
-
-        with loop.sql() as sql:
-            known = features.by_key(features.read(sql, table, loop.scratch), table)
-            snapshots.read(sql, hops.get(loop, str(win.snapshot)))
-            labels = sql.arrow("training/labels").to_pandas()
-        rows = training_set.build(labels, known)
-        rows.to_parquet(folder / "rows.parquet")
-        return training_set.summarize(rows, len(labels))
-
-    return hops.guard(
-        loop, Hop.TRAINING_SET, win.id, files.digest(VERSION, files.content_digest(table)), write
+    return files.digest(
+        VERSION, experiment_id, loop.settings.training.model_dump(), features.stamp(loop), suites
     )
 
 
-def _model(loop: Loop, win: experiments.Experiment, training_set: Output) -> Output:
-    def write(folder: Path) -> Summary:
-        import pandas as pd
+def _training_set(loop: Loop, win: experiments.Experiment) -> Output:
+    from clickloop.steps import training_set
 
-        from clickloop.training import ranker
+    return training_set.build(loop, win.id, hops.get(loop, str(win.snapshot)))
+
+
+def _rows(training_set: Output) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.read_parquet(training_set.path / "rows.parquet")
+
+
+def _model(loop: Loop, win: experiments.Experiment, training_set: Output) -> Output:
+    chosen, made = loop.settings.training, training_set.summary
+    if made["labels"] == "judgments":
+        objective = "pairs" if chosen.confidence == "pairs" else "lambdarank"
+    else:
+        objective = "pairs" if chosen.position_bias == "weights" else "position"
+
+    def write(folder: Path) -> Summary:
+        from clickloop.training import model
 
         log.info("Training on the labels of %s", win.snapshot)
-        summary = ranker.write(pd.read_parquet(training_set.path / "rows.parquet"), folder)
-        return summary | {"snapshot": win.snapshot, "experiment": win.id, "training_set": training_set.id}
+        rows, context = _rows(training_set), json.loads((training_set.path / "context.json").read_text())
+        card = model.write(rows, objective, context, folder) | {
+            "snapshot": win.snapshot,
+            "experiment": win.id,
+            "training_set": training_set.id,
+            "last_day": hops.get(loop, str(win.snapshot)).summary["last_day"],
+            **{name: made[name] for name in ("feature_source", "labels", "history_days")},
+        }
+        if chosen.evaluation_labels:
+            day = date.fromisoformat(card["last_day"])
+            card["metrics"] |= _against_labels(loop, chosen.evaluation_labels, folder, rows, day)
+        (folder / "card.json").write_text(json.dumps(card, indent=2) + "\n")
+        return card
 
-    return hops.guard(loop, Hop.MODEL, win.id, files.digest(VERSION, training_set.id), write)
+    outside = chosen.evaluation_labels and files.content_digest(chosen.evaluation_labels)
+    return hops.guard(loop, Hop.MODEL, win.id, files.digest(VERSION, training_set.id, outside), write)
+
+
+def _against_labels(
+    loop: Loop, path: Path, folder: Path, trained: "pd.DataFrame", day: date
+) -> dict[str, float]:
+    """NDCG@10 by outside labels, which are never trained on."""
+    from clickloop.judgments import evaluation, labels
+    from clickloop.training import scoring
+
+    with loop.sql() as sql:
+        given = labels.read(sql, path, loop.scratch)
+        known = features.of_pairs(loop, sql, given, day)[0].merge(given[["query", "doc_id"]])
+    if known.empty:
+        raise BadInput(f"No pair in {path} has features. Check that it has the queries and ids of the log.")
+    rows = given.merge(scoring.score(folder, known, features.noon(day), {}, path))
+    ndcg = evaluation.per_query(rows, rows["score"])["ndcg@10"].dropna()
+    seen = ndcg.index.isin(trained["query"].unique())
+    parts = {"outside_ndcg_seen": ndcg[seen], "outside_ndcg_unseen": ndcg[~seen]}
+    return {name: float(part.mean()) for name, part in parts.items() if len(part)}

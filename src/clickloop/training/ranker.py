@@ -1,100 +1,115 @@
-"""LambdaMART on a training set, checked on queries that it has not seen."""
+"""Fits LightGBM's trees to the differences between the documents of a list."""
 
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
-from clickloop.training.training_set import LABEL, WEIGHT, feature_names
-from clickloop_client import bucket
+from clickloop.training.rows import GROUP, SHOWN_RANK, TARGET, VARIANCE, feature_names
+from clickloop_client.features import BEHAVIOURAL
 
+Floats = NDArray[np.floating[Any]]
 LEVELS = 100
-HELD_OUT = 0.2
-TREES = 150
+# Each row is set against this many others of its list, on either side, so that long lists stay cheap.
+PARTNERS = 12
 ROWS_FOR_THREADS = 200_000
-PARAMETERS = {
-    "objective": "lambdarank",
-    # LightGBM takes whole-number labels only, so grades become fine levels with a linear gain.
-    "label_gain": list(range(LEVELS + 1)),
-    "learning_rate": 0.05,
-    "num_leaves": 15,
-    "deterministic": True,
-    "force_row_wise": True,
-    "seed": 0,
-    "verbosity": -1,
-}
+BEHAVIOURAL_TREES = 40
 
 
-def write(rows: pd.DataFrame, folder: Path) -> dict[str, Any]:
-    """Check a model on held-out queries, then fit and save one on all of them."""
-    held = rows["query"].map(
-        {query: bucket("held out", query) < HELD_OUT for query in rows["query"].unique()}
-    )
-    check = _check(fit(rows[~held]), rows[held]) if held.any() and not held.all() else {}
-    model = fit(rows)
-    (folder / "model.txt").write_text(model.model_to_string())
-    scores = predict(load(folder), rows[feature_names(rows)])
+@dataclass(frozen=True)
+class Recipe:
+    """`objective` is `pairs`, `lambdarank`, or `position` for LambdaMART with LightGBM's position field."""
+
+    objective: str
+    leaves: int = 4
+    trees: int = 100
+    learning_rate: float = 0.05
+
+
+def parameters(recipe: Recipe, rows: int, features: int) -> dict[str, Any]:
+    """Clicks are noisy labels. Random thresholds on a few features at a time average much of that away."""
     return {
-        "rows": len(scores),
-        "trees": model.num_trees(),
-        "features": feature_names(rows),
-        "not_finite": int((~np.isfinite(scores)).sum()),
-        "distinct_scores": len(np.unique(scores)),
-        "held_out_queries": 0,
-        "gain_over_chance": None,
-        "gain_over_chance_at_most": None,
-    } | check
-
-
-def fit(rows: pd.DataFrame) -> lightgbm.Booster:
-    data = lightgbm.Dataset(
-        rows[feature_names(rows)].to_numpy(float),
-        label=np.rint(rows[LABEL].to_numpy() / max(rows[LABEL].max(), 1e-9) * LEVELS),
-        weight=(rows[WEIGHT] / rows[WEIGHT].mean()).to_numpy(),
-        group=rows.groupby("query", sort=False).size().to_numpy(),
-    )
-    leaf = int(np.clip(len(rows) // 50, 1, 20))
-    return lightgbm.train(
-        PARAMETERS | {"num_threads": _threads(rows), "min_data_in_leaf": leaf, "min_data_in_bin": 1},
-        data,
-        TREES,
-    )
-
-
-def load(folder: Path) -> lightgbm.Booster:
-    return lightgbm.Booster(model_str=(folder / "model.txt").read_text())
-
-
-def predict(model: lightgbm.Booster, features: pd.DataFrame) -> np.ndarray[Any, Any]:
-    return np.asarray(model.predict(features.to_numpy(float), num_threads=_threads(features)))
-
-
-def _threads(rows: pd.DataFrame) -> int:
-    """On a busy machine, threads that wait for each other make a small job many times slower."""
-    return 1 if len(rows) < ROWS_FOR_THREADS else 0
-
-
-def _check(model: lightgbm.Booster, rows: pd.DataFrame) -> dict[str, Any]:
-    label, by_query = rows[LABEL], rows["query"]
-
-    def dcg(gains: "pd.Series[float]", scores: "pd.Series[float]") -> "pd.Series[float]":
-        rank = scores.groupby(by_query).rank(ascending=False, method="first")
-        return (gains * (rank <= 10) / (rank + 1).map(np.log2)).groupby(by_query).sum()
-
-    scores = pd.Series(predict(model, rows[feature_names(rows)]), rows.index)
-    ideal = dcg(label, label).replace(0, np.nan)
-    # Tied scores share their gains, so that the rows' own order earns nothing.
-    ndcg = dcg(label.groupby([by_query, scores]).transform("mean"), scores) / ideal
-    chance = dcg(label.groupby(by_query).transform("mean"), label) / ideal
-    gain = (ndcg - chance).dropna()
-    if len(gain) < 2:
-        return {}
-    return {
-        "held_out_queries": len(gain),
-        "held_out_ndcg": float(ndcg.mean()),
-        "chance_ndcg": float(chance.mean()),
-        "gain_over_chance": float(gain.mean()),
-        "gain_over_chance_at_most": float(gain.mean() + 2.58 * gain.std() / len(gain) ** 0.5 + 1e-9),
+        "num_leaves": recipe.leaves,
+        "learning_rate": recipe.learning_rate,
+        "extra_trees": True,
+        "feature_fraction": float(np.clip(14 / features, 0.3, 1)),
+        "min_data_in_leaf": int(np.clip(rows // 50, 1, 30)),
+        "min_data_in_bin": 1,
+        "max_bin": 63,
+        "deterministic": True,
+        "force_col_wise": True,
+        "seed": 0,
+        "num_threads": _threads(rows),
+        "verbosity": -1,
     }
+
+
+def fit(rows: pd.DataFrame, recipe: Recipe) -> lightgbm.Booster:
+    """Behavioural features get trees of their own, after the others have learnt all that they can.
+
+    So a query or a document with no history is ranked as well as if there were no history at all.
+    """
+    names, target = feature_names(rows), rows[TARGET].to_numpy(float)
+    late = np.isin(names, BEHAVIOURAL).astype(int)
+    chosen = parameters(recipe, len(rows), len(names)) | {"objective": "none"}
+    if late.any():
+        chosen |= {"monotone_constraints": late.tolist(), "feature_contri": (1 - late).tolist()}
+    data, objective = lightgbm.Dataset(rows[names].to_numpy(np.float32), params=chosen), None
+    if recipe.objective == "pairs":
+        objective = _PairLoss(pair_weights(rows), target / max(target.mean(), 1e-9))
+    else:
+        # LambdaMART takes whole-number labels only, so they become fine levels with a linear gain.
+        chosen |= {"objective": "lambdarank", "label_gain": list(range(LEVELS + 1))}
+        data.set_label(np.rint(target / max(target.max(), 1e-9) * LEVELS))
+        data.set_group(rows.groupby(GROUP, sort=False).size().to_numpy())
+        data.set_weight((weight := 1 / rows[VARIANCE].to_numpy()) / weight.mean())
+        data.set_position(rows[SHOWN_RANK].to_numpy() if recipe.objective == "position" else None)
+    booster = lightgbm.Booster(chosen, data)
+    if not any(map(data.feature_num_bin, range(len(names)))):
+        return booster
+    for _ in range(recipe.trees):
+        booster.update(fobj=objective)
+    if late.any():
+        booster.reset_parameter(
+            {"feature_contri": late.tolist(), "feature_fraction": 1, "extra_trees": False}
+        )
+        for _ in range(BEHAVIOURAL_TREES):
+            booster.update(fobj=objective)
+    return booster
+
+
+def predict(model: lightgbm.Booster, features: pd.DataFrame) -> Floats:
+    return np.asarray(model.predict(features.to_numpy(np.float32), num_threads=_threads(len(features))))
+
+
+def pair_weights(rows: pd.DataFrame) -> sparse.coo_array:
+    """Each pair of rows in a list, once, weighted by 1 / (the sum of their variances)."""
+    group, variance = rows[GROUP].to_numpy(), rows[VARIANCE].to_numpy(np.float32)
+    order = np.argsort(group + np.random.default_rng(0).random(len(rows)) / 2).astype(np.int32)
+    group = group[order]
+    steps = [(step, np.flatnonzero(group[step:] == group[:-step])) for step in range(1, PARTNERS + 1)]
+    first = np.concatenate([order[at] for _, at in steps])
+    second = np.concatenate([order[at + step] for step, at in steps])
+    return sparse.coo_array((1 / (variance[first] + variance[second]), (first, second)), (len(rows),) * 2)
+
+
+class _PairLoss:
+    """Weighted squared error in each pair's difference. Its gradient is linear, so label noise cancels."""
+
+    def __init__(self, pairs: sparse.coo_array, target: Floats) -> None:
+        weights = sparse.csr_array(pairs + pairs.T)
+        self.weights = weights * np.float32(len(target) / max(weights.sum(), 1e-9))
+        self.totals, self.target = self.weights.sum(axis=1), target
+
+    def __call__(self, scores: Floats, _: lightgbm.Dataset) -> tuple[Floats, Floats]:
+        error = (scores - self.target).astype(np.float32)
+        return self.totals * error - self.weights @ error, self.totals
+
+
+def _threads(rows: int) -> int:
+    """On a busy machine, threads that wait for each other make a small job many times slower."""
+    return 1 if rows < ROWS_FOR_THREADS else 0
