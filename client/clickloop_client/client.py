@@ -1,60 +1,65 @@
-"""Assigns users, applies pins and says what to log."""
+"""Applies a release to a search, and says what to log."""
 
 import json
 import logging
 import os
-import threading
-import time
-import urllib.request
-import uuid
-import weakref
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import datetime
+from typing import Any
 
-from clickloop_client.release import Release, parse
-from clickloop_client.rules import apply_pins, bucket, normalize
+from clickloop_client import assigning
+from clickloop_client.ordering import Ordering
+from clickloop_client.release import Release
+from clickloop_client.search import EXPLORES, Search, Signal
+from clickloop_client.source import Source
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("clickloop_client")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Page:
     results: list[str]
     query_id: str
-    signals: list[dict[str, str | None]]
+    signals: list[Signal]
+
+
+@dataclass
+class Assignment:
+    """`arm` is `champion`, `treatment` or `engine`. With `parameters`, the engine applies it."""
+
+    arm: str
+    query_id: str
+    parameters: dict[str, Any]
+    pins: list[str]
+    signals: list[Signal]
 
 
 class Client:
-    """Ranks from the last good release, or passes results through when there is none."""
+    """Ranks from the last good release, or passes results through when there is none.
+
+    `fallbacks` counts, by cause, the times that a model could not score a search.
+    """
 
     def __init__(
-        self, release: str | os.PathLike[str], *, refresh_seconds: float | None = 20, timeout: float = 5
+        self,
+        release: str | os.PathLike[str],
+        *,
+        token: str | None = None,
+        refresh_seconds: float | None = 20,
+        timeout: float = 5,
     ) -> None:
-        self._source = os.fspath(release)
-        self._timeout = timeout
-        self._refresh_seconds = refresh_seconds
-        self._refreshing_in: int | None = None
-        self._document = b""
-        self.release = Release()
-        self.refresh()
-        self._keep_fresh()
+        self.source = Source(os.fspath(release), token, refresh_seconds, timeout)
+        self.fallbacks: Counter[str] = Counter()
+
+    @property
+    def release(self) -> Release:
+        return self.source.current().release
 
     def refresh(self) -> None:
-        """Load the release now. On any failure the last good one stays."""
-        try:
-            if self._source.startswith(("http://", "https://")):
-                with urllib.request.urlopen(self._source, timeout=self._timeout) as response:
-                    document = response.read()
-            else:
-                document = Path(self._source).read_bytes()
-            if document != self._document:
-                self.release, self._document = parse(document), document
-        except FileNotFoundError:
-            log.info("No clickloop release has been published at %s.", self._source)
-        except Exception as error:
-            log.warning("The clickloop release did not load, so the last good one stays: %r", error)
+        """Load the release now."""
+        self.source.refresh()
 
     def rank(
         self,
@@ -63,63 +68,49 @@ class Client:
         user_id: str | None = None,
         size: int = 10,
         *,
+        offset: int = 0,
+        query_id: str | None = None,
         segment: str | None = None,
+        sort: str | None = None,
         features: object = None,
         arm: str | None = None,
         now: datetime | None = None,
     ) -> Page:
-        """Order the engine's `candidates` (best first) for this user.
+        """Order the engine's `candidates` (best first, from the very top on every page) for this user.
 
-        `arm` is `control` or `treatment`, where another experiment platform assigns users.
-        `features` are for a ranking model, and pins need none.
+        A later page gives its `offset`, and the first page's `query_id`. `sort` names the field that the
+        user sorted by. `arm` is `control` or `treatment`, where another experiment platform assigns users.
         """
-        self._keep_fresh()
-        now = now.astimezone(UTC) if now else datetime.now(UTC)
-        user_id = "" if user_id is None else str(user_id)
-        release, key, engine = self.release, normalize(query), list(candidates[:size])
-        shown = apply_pins(candidates, release.champion.get(key, ()), release.fixed)[:size]
-        context = {"segment": segment} if segment else {}
+        loaded = self.source.current()
+        engine, end = list(map(str, candidates)), offset + size
+        search = Search(loaded.release, query, user_id, segment, sort, now)
+        order, why = Ordering(loaded, search, engine, features, self.fallbacks).decide(offset, size, arm)
+        if order[:end] != engine[:end]:
+            why["engine_results"] = json.dumps(engine[:end])
+        shown = order[offset:end]
+        query_id, opening = (query_id, {}) if query_id else search.opening(EXPLORES)
+        signals = search.signals(query_id, {**opening, "results": json.dumps(shown), **why})
+        if offset:
+            next(signal for signal in signals if signal["type"] == "results")["value"] = str(offset)
+        return Page(shown, query_id, signals)
 
-        experiment = release.experiment
-        known = user_id.strip() and user_id.strip().lower() not in release.anonymous_ids
-        if known and _among(release.holdback_salt, user_id, release.holdback_share):
-            if shown != engine:
-                shown, context["holdback"] = engine, str(release.id)
-        elif known and experiment and experiment.starts <= now < experiment.ends:
-            challenger = apply_pins(candidates, experiment.pins.get(key, ()), release.fixed)[:size]
-            # Both arms log an exposure by this one rule, which keeps them comparable.
-            if challenger != shown or experiment.expose_all:
-                if arm is None and _among(f"{experiment.salt}:enrol", user_id, experiment.share):
-                    arm = "control" if _among(experiment.salt, user_id, 0.5) else "treatment"
-                if arm in ("control", "treatment"):
-                    context["exposure"] = f"{experiment.id}:{arm}"
-                    shown = challenger if arm == "treatment" else shown
-        if shown != engine:
-            context["engine_results"] = json.dumps(engine)
-
-        query_id = uuid.uuid4().hex
-        search = {"query_id": query_id, "timestamp": now.isoformat(), "user_id": user_id}
-        targets = {"query": query, "results": json.dumps(shown), **context}
-        return Page(
-            shown, query_id, [{**search, "type": t, "target": v, "value": None} for t, v in targets.items()]
-        )
-
-    def _keep_fresh(self) -> None:
-        # Threads do not survive a fork, so each process starts its own.
-        if self._refresh_seconds and self._refreshing_in != os.getpid():
-            self._refreshing_in = os.getpid()
-            arguments = (weakref.ref(self), self._refresh_seconds)
-            threading.Thread(target=_refresh_while_used, args=arguments, daemon=True).start()
-
-
-def _among(salt: str, user_id: str, share: float) -> bool:
-    return share >= 1 or (share > 0 and bucket(salt, user_id) < share)
-
-
-def _refresh_while_used(reference: "weakref.ref[Client]", seconds: float) -> None:
-    while True:
-        time.sleep(seconds)
-        if (client := reference()) is None:
-            return
-        client.refresh()
-        del client
+    def assign(
+        self,
+        query: str,
+        user_id: str | None = None,
+        *,
+        segment: str | None = None,
+        sort: str | None = None,
+        arm: str | None = None,
+        now: datetime | None = None,
+    ) -> Assignment:
+        """Decide before searching, for an engine that applies the release. The application logs `results`."""
+        release = self.release
+        search = Search(release, query, user_id, segment, sort, now)
+        query_id, opening = search.opening()
+        try:
+            name, parameters, pins, why = assigning.decide(release, search, arm)
+        except Exception as error:
+            log.warning("The release's engine section is damaged, so the search is left as it is: %r", error)
+            name, parameters, pins, why = "engine", {}, [], {}
+        return Assignment(name, query_id, parameters, pins, search.signals(query_id, opening | why))

@@ -1,10 +1,12 @@
-"""The three rules that the search application and the pipeline must agree on."""
+"""The rules that the search application and the pipeline must agree on. `vectors.json` has cases of each."""
 
-import struct
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+# With no scores to multiply, boosts take a result's score to be 1 / (rank + this).
+_RANK_OFFSET = 10
 
 
 def normalize(query: str) -> str:
@@ -16,11 +18,14 @@ def normalize(query: str) -> str:
     return " ".join(query.casefold().replace("\0", " ").split())
 
 
+def pins_key(pins: Container[str], query: str, segment: str | None) -> str:
+    """A segment's own pins take the place of its query's. No normalised query holds a tab."""
+    return own if segment and (own := f"{query}\t{segment}") in pins else query
+
+
 def bucket(salt: str, user_id: str) -> float:
     """A user's place in [0, 1), by GrowthBook's hash v2, so that its SDKs in any language agree."""
-    text = (salt + user_id).encode("utf-16-le", "surrogatepass")
-    inner = _fnv1a(struct.unpack(f"<{len(text) // 2}H", text))
-    return _fnv1a(str(inner).encode()) % 10_000 / 10_000
+    return _fnv1a(b"%d" % _fnv1a(_units(user_id), _salted(salt))) % 10_000 / 10_000
 
 
 def apply_pins(candidates: Sequence[str], pins: Sequence[str], fixed: Container[str] = ()) -> list[str]:
@@ -28,19 +33,39 @@ def apply_pins(candidates: Sequence[str], pins: Sequence[str], fixed: Container[
 
     A pin that the engine did not return is never added.
     """
-    first = [doc for doc in pins if doc in candidates and doc not in fixed]
+    first = [doc for doc in pins if doc in candidates]
     if not first:
         return list(candidates)
-    unique = dict.fromkeys(candidates)
-    rest = [doc for doc in unique if doc not in first and doc not in fixed]
-    moved = iter(first + rest)
+    return around(fixed, candidates, list(dict.fromkeys([*first, *candidates])))
+
+
+def apply_boosts(order: Sequence[str], boosts: Mapping[str, float]) -> list[str]:
+    """Multiply each result's score by its boost. Ties keep their order."""
+    costs = [rank / boosts.get(doc, 1.0) for rank, doc in enumerate(order, _RANK_OFFSET + 1)]
+    return [order[at] for at in sorted(range(len(order)), key=costs.__getitem__)]
+
+
+def around(fixed: Container[str], candidates: Sequence[str], order: list[str]) -> list[str]:
+    """`order`, but with the `fixed` documents where the engine put them."""
     if not fixed:
-        return list(moved)
-    return [doc if doc in fixed else next(moved) for doc in unique]
+        return order
+    moved = (doc for doc in dict.fromkeys(order) if doc not in fixed)
+    return [doc if doc in fixed else next(moved) for doc in dict.fromkeys(candidates)]
 
 
-def _fnv1a(units: Iterable[int]) -> int:
-    state = 0x811C9DC5
+@lru_cache(maxsize=16)
+def _salted(salt: str) -> int:
+    return _fnv1a(_units(salt))
+
+
+def _units(text: str) -> Iterable[int]:
+    """UTF-16 code units, as JavaScript has them."""
+    return (
+        text.encode() if text.isascii() else memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
+    )
+
+
+def _fnv1a(units: Iterable[int], state: int = 0x811C9DC5) -> int:
     for unit in units:
         state = (state ^ unit) * 0x01000193 & 0xFFFFFFFF
     return state

@@ -1,7 +1,9 @@
+import itertools
 import json
 import subprocess
 import sys
 import time
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -175,3 +177,46 @@ def test_fixed_documents_keep_their_places(candidates, pins, fixed):
     assert set(apply_pins([candidates[0], *candidates], pins, fixed)) == set(candidates)
     assert sorted(ranked) == sorted(candidates)
     assert all(ranked.index(doc) == candidates.index(doc) for doc in fixed)
+
+
+EXPLORING = {"salt": "x", "ends": "2026-03-29", "share": 0.5, "shuffled": 0.25, "slot": 3, "top": 3}
+
+
+@given(st.integers(0, 50), st.integers(1, 4), st.permutations("abcdefghi"))
+def test_pages_fit_together_and_log_one_exposure_at_most(release, user, size, docs):
+    client = changed(release, exploration=EXPLORING | {"pools": {}}, fixed=["e"])
+    first = client.rank("tv", docs, user, size, now=DURING)
+    later = [
+        client.rank("tv", docs, user, size, offset=at, query_id=first.query_id, now=DURING)
+        for at in range(size, 9, size)
+    ]
+    shown = [doc for page in (first, *later) for doc in page.results]
+    assert sorted(shown) == sorted(docs)
+    assert shown.index("e") == docs.index("e")
+    types = [signal["type"] for page in (first, *later) for signal in page.signals]
+    assert (types.count("query"), types.count("exposure")) == (1, int(apply_pins(docs, ["c"], {"e"}) != docs))
+
+
+def test_exploration_shows_only_returned_candidates_and_ignores_the_arms(release):
+    client = changed(
+        release, exploration=EXPLORING | {"pools": {"tv": {"docs": ["hidden", "f", "e"], "width": 1}}}
+    )
+    pages = [client.rank("tv", list("abcdef"), f"u{n}", 4, now=DURING) for n in range(4000)]
+    kinds = Counter((targets(page)["exposure"], targets(page).get("explore")) for page in pages)
+    for arm in ("e1:control", "e1:treatment"):
+        shares = [kinds[arm, kind] / 2000 for kind in (None, "candidate:f", "shuffle")]
+        assert shares == pytest.approx([0.5, 0.375, 0.125], abs=0.04)
+    assert {page.results[2] for page in pages if targets(page).get("explore") == "candidate:f"} == {"f"}
+    assert len({tuple(page.results) for page in pages if targets(page).get("explore") == "shuffle"}) == 6
+    after = datetime(2026, 3, 29, tzinfo=UTC)
+    assert all(client.rank("tv", DOCS, f"u{n}", now=after).results == DOCS for n in range(100))
+
+
+def test_an_assignment_agrees_with_rank_and_says_that_the_engines_order_is_unknown(release):
+    client = changed(release, holdback={"salt": "held", "share": 0.2})
+    for query, user in itertools.product(("tv", "radio", "other"), range(50)):
+        assigned, page = client.assign(query, user, now=DURING), client.rank(query, DOCS, user, now=DURING)
+        assert apply_pins(DOCS, assigned.pins) == page.results
+        unknown = {"engine_results": "[]"} if page.results != DOCS else {}
+        assert targets(assigned) | {"results": json.dumps(page.results)} == targets(page) | unknown
+    assert client.assign("radio", "u", sort="price").arm == "engine"
