@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from clickloop.cli import control, diagnosis, judgments, loop, mining, setup, signals, training
+from clickloop.cli import control, diagnosis, judgments, loop, mining, serving, setup, signals, training
 from clickloop.cli.printing import plain
 from clickloop.errors import ClickloopError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (setup, signals, diagnosis, judgments, loop, training, mining, control):
+for module in (setup, signals, diagnosis, judgments, loop, training, mining, control, serving):
     for command in module.COMMANDS:
         app.command()(command)
 

@@ -5,24 +5,10 @@ import json
 import os
 import tomllib
 from collections.abc import Mapping
-from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import Field, SecretStr, ValidationError, model_validator
 
 from clickloop.errors import BadInput
 from clickloop.settings.alerts import AlertSettings
@@ -71,6 +57,9 @@ class Settings(Section):
     vocabulary: VocabularySettings = Field(default_factory=VocabularySettings)
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
+
+    def release_path(self, home: Path) -> Path:
+        return self.release.path or home / "release.json"
 
     @model_validator(mode="after")
     def _keeps_what_the_loop_reads(self) -> Self:

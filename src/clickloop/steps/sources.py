@@ -8,7 +8,7 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from clickloop.errors import BadInput, ClickloopError, Unavailable
-from clickloop.store import files
+from clickloop.store import files, spool
 from clickloop.store.loop import Loop
 
 if TYPE_CHECKING:
@@ -31,12 +31,7 @@ class Pulled:
 
 def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
     """`days` are read again from a database or index even if they look unchanged."""
-    chosen = loop.settings
-    if not (chosen.signals.files or chosen.database.url or chosen.ubi.url):
-        return Pulled(0, ())
-    from clickloop.signals.sources import database, folder, opensearch
-
-    rows, failures = 0, {}
+    chosen, rows, failures = loop.settings, 0, {}
 
     @contextmanager
     def going_on() -> Iterator[None]:
@@ -45,6 +40,12 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
             yield
         except ClickloopError as error:
             failures[str(error)] = error
+
+    with going_on():
+        rows += collect(loop)
+    if not (chosen.signals.files or chosen.database.url or chosen.ubi.url):
+        return Pulled(rows, tuple(failures.values()))
+    from clickloop.signals.sources import database, folder, opensearch
 
     sources = [folder.slices(pattern, chosen.signals.settle_seconds) for pattern in chosen.signals.files]
     for source in (
@@ -57,6 +58,22 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
                 with going_on():
                     rows += _pull(loop, piece, days)
     return Pulled(rows, tuple(failures.values()))
+
+
+def collect(loop: Loop) -> int:
+    """Store what the sidecar has collected, and only then delete it."""
+    with loop.lock("writer"):
+        if not (sealed := spool.seal(loop.home)):
+            return 0
+        from clickloop.signals import parsing
+        from clickloop.steps import ingest
+
+        rows = 0
+        for path in sealed:
+            with suppress(parsing.NoSignals):
+                rows += ingest.store(loop, {f"sidecar {path.stem}": path}, whole=False)[0].signals
+            path.unlink()
+        return rows
 
 
 def _pull(loop: Loop, piece: "Slice", days: tuple[date, date] | None) -> int:

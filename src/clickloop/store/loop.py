@@ -97,7 +97,7 @@ class Loop:
 
     @property
     def release_path(self) -> Path:
-        return self.settings.release.path or self.home / "release.json"
+        return self.settings.release_path(self.home)
 
     def sql(self) -> AbstractContextManager[sql.Sql]:
         return sql.connect(self.scratch, self.settings.compute.memory_mb)

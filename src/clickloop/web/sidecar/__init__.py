@@ -1,0 +1,1 @@
+"""The HTTP service through which an application in any language ranks and logs."""

@@ -1,0 +1,111 @@
+"""What the sidecar is asked, and how a batch becomes lines for the spool."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from clickloop.errors import BadInput
+from clickloop.store.delimited import key
+
+MAX_CANDIDATES = 10_000
+MAX_TEXT = 10_000
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Record = dict[str, Any]
+
+_COLUMNS = {key(name): name for name in ("query_id", "timestamp", "user_id", "type", "target", "value")}
+_NAMES = frozenset(_COLUMNS.values())
+_UBI_FIELDS = ("user_query", "action_name", "query_response_hit_ids", "query_response_object_ids")
+_encode = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class Assign(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    query: Text = Field(description="The text as typed.", examples=["iPad case"])
+    user_id: Text | None = Field(
+        None, description="Without one, the search gets the champion.", examples=["u1"]
+    )
+    segment: Text | None = Field(
+        None, description="The user state that the results depend on.", examples=[None]
+    )
+    sort: Text | None = Field(None, description="The field that the user sorted by.", examples=[None])
+    arm: Text | None = Field(None, description="The arm that another platform assigned.", examples=[None])
+    now: AwareDatetime | None = Field(None, description="For replaying a log.", examples=[None])
+
+
+class Rank(Assign):
+    candidates: list[Text] = Field(
+        max_length=MAX_CANDIDATES,
+        description="The engine's ids, from the very top.",
+        examples=[["d3", "d7", "d1"]],
+    )
+    size: int = Field(10, ge=0, le=MAX_CANDIDATES)
+    offset: int = Field(0, ge=0, le=MAX_CANDIDATES, description="Of a later page.")
+    query_id: Text | None = Field(None, description="For a later page, that of the first.", examples=[None])
+    features: dict[str, Record] | list[Record] | None = Field(
+        None, description="For a model: each document's values, by its id or in order.", examples=[None]
+    )
+
+
+@dataclass(frozen=True)
+class Rejected:
+    index: int
+    cause: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The `accepted` records are on disk. One bad record does not cost a batch the others."""
+
+    accepted: int
+    rejected: list[Rejected]
+
+
+def read_batch(body: bytes, check: Callable[[Record], Record | None]) -> tuple[bytes, Receipt]:
+    """`body` is a JSON array, one object, or JSON Lines."""
+    try:
+        try:
+            records = json.loads(body)
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            records = [json.loads(line) for line in body.splitlines() if line.strip()]
+    except (ValueError, RecursionError) as error:
+        raise BadInput(
+            f"The body is not a JSON array or JSON Lines, so nothing was stored: {error}."
+        ) from None
+    lines, rejected = [], []
+    for index, record in enumerate(records if isinstance(records, list) else [records]):
+        try:
+            if not isinstance(record, dict):
+                raise ValueError("it is not an object")
+            if kept := check(record):
+                lines.append(_encode(kept))
+        except (ValueError, RecursionError) as error:
+            rejected.append(Rejected(index, str(error)))
+    return "\n".join(lines).encode(), Receipt(len(lines), rejected)
+
+
+def signal(record: Record) -> Record:
+    """Only the six columns are kept. Whether their values make sense is for the day's checks to say."""
+    if not record.keys() <= _NAMES:
+        record = {_COLUMNS[own]: value for name, value in record.items() if (own := key(name)) in _COLUMNS}
+    if lacking := [name for name in ("query_id", "type") if record.get(name) in (None, "")]:
+        raise ValueError(f"it has no {' or '.join(lacking)}")
+    return _timed(record)
+
+
+def ubi(record: Record) -> Record | None:
+    if any(field in record for field in _UBI_FIELDS):
+        return _timed(record)
+    if record.keys() & {"index", "create"}:
+        return None  # A bulk file's action line.
+    raise ValueError("it is neither a UBI query, with user_query, nor an event, with action_name")
+
+
+def _timed(record: Record) -> Record:
+    return record if record.get("timestamp") else record | {"timestamp": datetime.now(UTC).isoformat()}
