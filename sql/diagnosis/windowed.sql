@@ -1,7 +1,7 @@
 -- One row per search of the window that can be judged, and whether it is in the later half of them.
 with judged as not materialized (
     select day, query_id, ts, user_id, query, coalesce(segment, '') as segment, results,
-        coalesce(engine_results, results) as engine_results, explore
+        coalesce(nullif(engine_results, ''), results) as engine_results, explore
     from searches
     where sort is null and results <> ''
 )

@@ -1,29 +1,44 @@
--- One row per result in the engine's order, for each query where a result below the top has a click,
--- or for one named query.
-with ranked as (
-    select query, array_position(docs, doc_id) as rank, doc_id
-    from (
-        select query, docs, unnest(list_distinct(list_slice(docs, 1, $depth))) as doc_id
-        from (select query, string_split(docs, chr(9)) as docs from orders where $query is null or query = $query) as lists
-    ) as entries
-    where doc_id <> ''
+-- One row per result in the order that pins go over, for each query and segment where a result below the top
+-- has a click, or for one named query. `key` is as in the override.
+with pages as (
+    select query, segment, concat_ws(chr(9), query, nullif(segment, '')) as key, pinned, string_split(docs, chr(9)) as docs
+    from pages_under
+    where $query is null or query = $query
+),
+ranked as (
+    select key, array_position(docs, doc_id) as rank, doc_id
+    from (select key, pinned, docs, unnest(list_distinct(list_slice(docs, 1, $depth))) as doc_id from pages) as entries
+    left join live using (key, doc_id)
+    -- A list that holds the live pins does not say where they came from, so they start again from below it.
+    where doc_id <> '' and not (pinned and place is not null)
 ),
 overall as (
     select * from judgments where segment is null
 ),
--- The engine may rank a live pin below its first page. While users click it, it still contends.
+-- A live pin or an explored candidate may rank below the first page. While users click it, it contends.
+outsiders as (
+    select key, query, doc_id, place from pages join live using (key)
+    union all
+    select pages.key, query, doc_id, $depth + place from pages join live on live.key = pages.query
+    union all
+    select key, query, doc_id, null from pages join explored using (query)
+),
 lifted as (
-    select query, $depth + place as rank, doc_id
-    from live
+    select key, $depth + row_number() over (partition by key order by min(place) nulls last, min(grade) desc, doc_id) as rank, doc_id
+    from outsiders
     join overall using (query, doc_id)
-    anti join ranked using (query, doc_id)
-    where clicks > 0 and ($query is null or query = $query)
+    anti join ranked using (key, doc_id)
+    where clicks > 0
+    group by key, doc_id
 ),
 graded as (
-    select query, rank, doc_id, grade, variance, coalesce(clicks, 0) as clicks
+    select key, rank, contenders.doc_id, coalesce(own.grade, overall.grade) as grade,
+        coalesce(own.variance, overall.variance) as variance, coalesce(overall.clicks, 0) as clicks
     from (select * from ranked union all select * from lifted) as contenders
-    left join overall using (query, doc_id)
+    join pages using (key)
+    left join overall on overall.query = pages.query and overall.doc_id = contenders.doc_id
+    left join judgments as own on own.query = pages.query and own.segment = pages.segment and own.doc_id = contenders.doc_id
 )
 select * from graded
-qualify $query is not null or bool_or(rank > 1 and clicks > 0) over (partition by query)
-order by query, rank
+qualify $query is not null or bool_or(rank > 1 and clicks > 0) over (partition by key)
+order by key, rank

@@ -18,7 +18,7 @@ bought as (
     group by day, query_id
 )
 select
-    day, user_id, query, results, engine_results, exposure, holdback,
+    day, user_id, query, segment, results, engine_results, exposure, explore, holdback,
     coalesce(metric, 0) as metric,
     coalesce(clicks, 0) as clicks,
     coalesce(negatives, 0) as negatives,

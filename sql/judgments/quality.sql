@@ -11,8 +11,10 @@ ideals as (
     where place <= $depth
 ),
 pages as (
-    select day, query, results as shown, coalesce(engine_results, results) as engine, count(*) as searches
+    select day, query, results as shown, if(engine_results = '', docs, coalesce(engine_results, results)) as engine,
+        count(*) as searches
     from searches
+    left join (select query, docs from orders) using (query)
     where sort is null and results <> '' and not starts_with(results, chr(9))
     group by all
 ),

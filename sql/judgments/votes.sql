@@ -24,7 +24,8 @@ select
     query,
     coalesce(case when $segments then segment end, '') as segment,
     results,
-    coalesce(engine_results, '') as engine_results,
+    -- Where the engine applied the release itself, its usual order stands for its own.
+    coalesce(case when engine_results = '' then usual else engine_results end, '') as engine_results,
     coalesce(reach, 0) as reach,
     era,
     coalesce(exposure, explore, holdback, engine_results) is not null as randomized,
@@ -32,4 +33,5 @@ select
 from judged
 join window_days using (day)
 left join reach using (day, query_id)
+left join (select query, docs as usual from usual_orders where segment is null) as orders using (query)
 left join repeaters using (query, user_id)

@@ -21,6 +21,10 @@ group by all
 union all
 select day, 'held_back', null, count(*) from searches where holdback is not null group by day
 union all
+select day, 'explorable', null, count(*) from searches where starts_with(query_id, 'cl') and length(query_id) = 34 group by day
+union all
+select day, 'explored', null, count(*) from searches where explore is not null group by day
+union all
 select day, 'ids', reason, count(*) from rejected group by day, reason
 union all
 select day, 'responses', null, count(*) from placed semi join responses using (type) where reason is null group by day

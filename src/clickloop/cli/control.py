@@ -11,7 +11,9 @@ from clickloop.cli.printing import Json, opened
 if TYPE_CHECKING:
     from clickloop.store.loop import Loop
 
-Challenger = Annotated[str, typer.Argument(metavar="ID", help="The override that `status` says is waiting.")]
+Challenger = Annotated[
+    str, typer.Argument(metavar="ID", help="The challenger that `status` says is waiting.")
+]
 
 
 def rollback(
@@ -60,14 +62,14 @@ def aa(as_json: Json = False) -> None:
 
 
 def approve(challenger: Challenger, as_json: Json = False) -> None:
-    """Let a waiting override go before users, at the next run."""
+    """Let a waiting challenger go before users, at the next run."""
     from clickloop.steps import control
 
     _do(lambda loop: control.review(loop, challenger, approved=True), as_json)
 
 
 def reject(challenger: Challenger, as_json: Json = False) -> None:
-    """Turn down a waiting override. A fresh one is offered when this one is a week old."""
+    """Turn down a waiting challenger. After an override, a fresh one is offered in a week."""
     from clickloop.steps import control
 
     _do(lambda loop: control.review(loop, challenger, approved=False), as_json)

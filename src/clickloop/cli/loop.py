@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from itertools import groupby
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -37,6 +38,38 @@ def status(as_json: Json = False) -> None:
         show_status(loop, as_json)
 
 
+def exploration(as_json: Json = False) -> None:
+    """What exploration has cost and found, and which features have the evidence to be adopted."""
+    from clickloop.steps import exploration
+
+    with opened() as loop:
+        found = exploration.report(loop)
+    report(as_json, found, _explored(found) if found else ["Nothing has been explored yet."])
+
+
+def _explored(found: dict[str, Any]) -> Iterator[str]:
+    yield found["state"]
+    cost = "a cost too early to tell"
+    if found["cost_interval"]:
+        cost = "a cost of {:.2%} ({:.2%} to {:.2%}) of all success".format(
+            found["cost"], *found["cost_interval"]
+        )
+    yield f"{found['searches']:,} searches explored, at {cost}. The budget is {found['budget']:.2%}."
+    yield f"{found['finds']:,} candidates now grade above their query's first result."
+    for find in found["found"][:5]:
+        yield "    {query!r}: {doc_id} has {grade:.2f}, and the best of the page {best:.2f}".format(**find)
+    if found["coverage"] is not None:
+        yield f"{found['coverage']:.0%} of the regions of feature pairs have examples. Least covered:"
+    for pair in found["pairs"][:3]:
+        yield f"    {' and '.join(pair['features'])}: {pair['covered']:.0%}"
+    for feature in found["features"]:
+        if not feature["in_ranker"]:
+            state = "is ready to adopt" if feature["ready"] else "needs more examples"
+            yield (
+                f"The feature {feature['name']} {state}: {feature['covered']:.0%} of its regions are covered."
+            )
+
+
 def history(as_json: Json = False) -> None:
     """Who or what made each change, and when."""
     from clickloop.steps import status
@@ -64,17 +97,19 @@ def _describe(now: "Status") -> Iterator[str]:
     )
     for experiment in now.experiments[-5:]:
         state = f"{experiment.verdict}. {experiment.reason}" if experiment.verdict else "running."
-        yield (
-            f"Experiment {experiment.id} ({experiment.snapshot or 'A/A'}, from {experiment.started_on}): "
-            f"{state}"
-        )
+        tested = experiment.challenger + f" of {experiment.snapshot}" * bool(experiment.snapshot)
+        yield f"Experiment {experiment.id} ({tested}, from {experiment.started_on}): {state}"
     if now.experiments:
         yield from (f"    {line}" for line in _details(now.experiments[-1]))
     if now.holdback:
         yield f"Holdback: {now.holdback['reason']}"
     for model in now.models[-3:]:
         yield f"Model {model.id}: trained on {model.summary['snapshot']}, which won {model.key}."
-    for release in now.releases[-4:]:
+    if now.exploration:
+        yield f"Exploration: {now.exploration['state']}"
+    # Exploration is renewed daily, which would bury the releases that one might roll back to.
+    changes = groupby(now.releases, lambda release: (release.champion, release.experiment))
+    for release in [next(same) for _, same in changes][-4:]:
         testing = f", testing {release.experiment}" if release.experiment else ""
         yield (
             f"Release {release.id}: {', '.join(release.champion.values()) or 'the engine order'} is "
@@ -104,4 +139,4 @@ def _details(experiment: "Experiment") -> Iterator[str]:
             )
 
 
-COMMANDS = (run, status, history)
+COMMANDS = (run, status, exploration, history)

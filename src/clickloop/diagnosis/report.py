@@ -183,7 +183,7 @@ def _ages(facts: Facts) -> Reading:
         name,
         f"{ages.median_days}",
         f"days at the median, for clicks, carts and purchases; 90% are within {ages.p90_days}. "
-        "clickloop builds no boosts from them.",
+        "Boosts halve a signal's weight every `boosts.half_life_days`.",
     )
 
 

@@ -55,8 +55,8 @@ _CHECKS = {
     ),
     labels.presentation_bias_echo_chamber: (
         "The ranker learns only from what it already shows",
-        "On a small share of searches, have your application put an unshown candidate at rank 3 and log an "
-        "`explore` signal. clickloop does not choose those candidates for you.",
+        "Serve results through the client's or the sidecar's `rank`, with more candidates than a page holds. "
+        "The loop then explores on a small share of searches, guided by `training.features`.",
     ),
     labels.judgments_never_ab_tested: (
         "The labels have not won an experiment",

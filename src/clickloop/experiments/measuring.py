@@ -13,14 +13,19 @@ from clickloop.store.sql import Sql
 Population = Literal["experiment", "holdback", "audience"]
 
 
+def outcomes(sql: Sql, short_dwell: float, long_dwell: float) -> None:
+    """Leaves the table `outcomes`."""
+    dwell = {"short_dwell": short_dwell, "long_dwell": long_dwell}
+    # Always this policy, whatever the judgments use: labels must not choose their own yardstick.
+    sql.table("judgments/reactions", policy="uncontradicted", clicks_only=False, **dwell)
+    sql.table("experiments/outcomes")
+
+
 def measure(
     sql: Sql, population: Population, since: date, plan: Plan, **parameters: object
 ) -> dict[str, Any]:
     """Leaves the table `exposed`. Days before `since` serve only to reduce variance."""
-    dwell = {"short_dwell": plan.short_dwell, "long_dwell": plan.long_dwell}
-    # Always this policy, whatever the judgments use: labels must not choose their own yardstick.
-    sql.table("judgments/reactions", policy="uncontradicted", clicks_only=False, **dwell)
-    sql.table("experiments/outcomes")
+    outcomes(sql, plan.short_dwell, plan.long_dwell)
     sql.table(f"experiments/{population}/exposed", since=since, **parameters)
     # The holdback's users stay the same from win to win, so their own past is already an effect of their arm.
     users = sql.arrow("experiments/users", since=since, by_user=population != "holdback")

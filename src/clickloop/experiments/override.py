@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from statistics import NormalDist
@@ -11,6 +11,7 @@ from typing import Any
 from clickloop_client import apply_pins, normalize
 
 DEPTH = 100
+# By query, or by a query, a tab and a segment.
 Pins = dict[str, list[str]]
 
 
@@ -50,7 +51,11 @@ class Rules:
 
     def allow(self, pins: Pins) -> Pins:
         kept = {query: [doc for doc in docs if doc not in self.docs] for query, docs in pins.items()}
-        return {query: docs for query, docs in kept.items() if docs and query not in self.queries}
+        return {query: docs for query, docs in kept.items() if docs and query_of(query) not in self.queries}
+
+
+def query_of(key: str) -> str:
+    return key.partition("\t")[0]
 
 
 def probability_better(one: Result, other: Result) -> float:
@@ -95,8 +100,8 @@ def _needed(pins: list[Pin]) -> list[Pin]:
     return pins
 
 
-def changed_queries(one: Pins, other: Pins) -> list[str]:
-    return sorted(query for query in one.keys() | other.keys() if one.get(query) != other.get(query))
+def changed_queries(one: Mapping[str, object], other: Mapping[str, object]) -> list[str]:
+    return sorted({query_of(key) for key in one.keys() | other.keys() if one.get(key) != other.get(key)})
 
 
 def by_query(rows: Iterable[Mapping[str, Any]], rules: Rules) -> dict[str, list[Result]]:
@@ -107,14 +112,29 @@ def by_query(rows: Iterable[Mapping[str, Any]], rules: Rules) -> dict[str, list[
             for row in group
             if row["doc_id"] not in rules.docs
         ]
-        for query, group in groupby(rows, lambda row: row["query"])
-        if query not in rules.queries
+        for query, group in groupby(rows, lambda row: row["key"])
+        if query_of(query) not in rules.queries
     }
 
 
 def propose(lists: Mapping[str, Sequence[Result]], live: Pins, confidence: float) -> dict[str, list[Pin]]:
-    chosen = {query: choose(results, live.get(query, ()), confidence) for query, results in lists.items()}
-    return {query: pins for query, pins in chosen.items() if pins}
+    chosen = {key: choose(lists[key], live.get(key, ()), confidence) for key in lists if key == query_of(key)}
+    for key in lists.keys() - chosen.keys():
+        chosen[key] = _for_segment(lists[key], chosen.get(query_of(key), []), live.get(key, ()), confidence)
+    return {key: chosen[key] for key in lists if chosen[key]}
+
+
+def _for_segment(
+    results: Sequence[Result], general: list[Pin], live: Sequence[str], confidence: float
+) -> list[Pin]:
+    """A segment gets its query's pins, unless its own evidence surely says otherwise."""
+    by_id, shared = {result.doc_id: result for result in results}, {pin.doc_id: pin for pin in general}
+    order = [
+        replace(by_id[doc], rank=rank) for rank, doc in enumerate(apply_pins(list(by_id), list(shared)), 1)
+    ]
+    own = {pin.doc_id: pin for pin in choose(order, live, confidence)}
+    rest = [pin for doc, pin in shared.items() if doc in by_id and doc not in own]
+    return [*own.values(), *rest] if own else []
 
 
 def why(result: Result, results: Sequence[Result], pins: Sequence[Pin], confidence: float) -> str:
@@ -153,14 +173,14 @@ def write(
     clicks = {(query, result.doc_id): result.clicks for query in chosen for result in lists[query]}
     pairs = [(query, pin) for query, pins in chosen.items() for pin in pins]
     return {
-        "queries": len(chosen),
+        "queries": len(set(map(query_of, chosen))),
         "pins": len(pairs),
         "changed_queries": len(changed_queries(read(folder), live)),
         "most_pins": max(map(len, chosen.values()), default=0),
         "repeated": len(pairs) - len({(query, pin.doc_id) for query, pin in pairs}),
         "never_returned": sum((query, pin.doc_id) not in clicks for query, pin in pairs),
         "unclicked": sum(bool(pin.passes) and not clicks.get((query, pin.doc_id)) for query, pin in pairs),
-        "unnormalized": sum(query != normalize(query) for query in chosen),
+        "unnormalized": sum(query != normalize(query) for query in map(query_of, chosen)),
     }
 
 

@@ -63,9 +63,19 @@ class Look:
     guardrails: Mapping[str, Guardrail] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Check:
+    passed: bool
+    detail: str
+
+    @staticmethod
+    def of(failed: bool, finding: str, fix: str) -> "Check":
+        return Check(not failed, f"{finding} {fix}" if failed else finding)
+
+
 def decide(evidence: Evidence, plan: Plan) -> Look:
-    if fault := _fault(evidence, plan):
-        return Look("invalid", fault)
+    if failed := [check.detail for check in checks(evidence, plan).values() if not check.passed]:
+        return Look("invalid", failed[0])
     return compare(evidence, plan)
 
 
@@ -137,26 +147,34 @@ def _sight(evidence: Evidence) -> str:
     return f"{evidence.follow_up_share:.0%} of clicks had a follow-up signal."
 
 
-def _fault(evidence: Evidence, plan: Plan) -> str | None:
+def checks(evidence: Evidence, plan: Plan) -> dict[str, Check]:
+    """Whether the experiment ran as designed. A failure makes it invalid."""
     control, treatment = evidence.control.users, evidence.treatment.users
-    if not plan.external and statistics.chance_of_split(control, treatment) < UNEVEN_P:
-        return (
-            f"The arms are uneven: {control} control and {treatment} treatment users. "
-            "Log exposures in both arms."
-        )
-    if evidence.users_in_both > MOST_IN_BOTH * max(evidence.users, MIN_USERS):
-        return (
-            f"{evidence.users_in_both} of {evidence.users} users were in both arms. "
-            "Give the client the same user id that is logged."
-        )
-    faults = {"treatment": "did not get the challenger's pins", "control": "did not get the champion's page"}
-    for arm, fault in faults.items():
+    uneven = not plan.external and statistics.chance_of_split(control, treatment) < UNEVEN_P
+    found = {
+        "even arms": Check.of(
+            uneven,
+            f"The arms {'are uneven:' if uneven else 'have'} {control} control and {treatment} "
+            "treatment users.",
+            "Log exposures in both arms.",
+        ),
+        "one arm each": Check.of(
+            evidence.users_in_both > MOST_IN_BOTH * max(evidence.users, MIN_USERS),
+            f"{evidence.users_in_both} of {evidence.users} users were in both arms.",
+            "Give the client the same user id that is logged.",
+        ),
+    }
+    for arm, page in {"treatment": "challenger's pins or order", "control": "champion's page"}.items():
         checked, wrong = (evidence.delivery.get(f"{arm}_{count}", 0) for count in ("checked", "wrong"))
-        if checked >= DELIVERY_SEARCHES and wrong > checked / 2:
-            return f"In {wrong} of {checked} logged lists, {arm} {fault}. Show and log the client's results."
-    if evidence.over and not evidence.users:
-        return (
-            "Nobody was exposed by the last day. "
-            "Check that the application reads the release and logs exposures."
+        found[f"{arm} delivered"] = Check.of(
+            checked >= DELIVERY_SEARCHES and wrong > checked / 2,
+            f"In {wrong} of {checked} logged lists, {arm} did not get the {page}.",
+            "Show and log the client's results.",
         )
-    return None
+    nobody = "Nobody was exposed by the last day." if evidence.over else "Nobody has been exposed yet."
+    found["exposed"] = Check.of(
+        evidence.over and not evidence.users,
+        f"{evidence.users:,} users were exposed." if evidence.users else nobody,
+        "Check that the application reads the release and logs exposures.",
+    )
+    return found

@@ -36,8 +36,9 @@ def write(
         judgments = grading.grade(window, fit, None if settings.prior == "fitted" else Beta(*settings.prior))
     sql.register("judgments", judgments)
     sql.write("judgments", folder / "judgments.parquet")
-    sql.view("judgments/orders")
-    sql.write("orders", folder / "orders.parquet")
+    for name in ("orders", "segment_orders", "explored"):
+        sql.view(f"judgments/{name}")
+        sql.write(name, folder / f"{name}.parquet")
     return sql.rows("judgments/summary")[0] | {"model": "none", "why": "", "propensities": {}} | account
 
 
@@ -55,6 +56,7 @@ def patterns(
     sql.register("window_days", pa.table(columns))
     dwell = {"short_dwell": settings.short_dwell_seconds, "long_dwell": settings.long_dwell_seconds}
     sql.table("judgments/reactions", policy=settings.clicks, clicks_only=settings.textbook, **dwell)
+    sql.table("judgments/usual_orders")
     sql.table("judgments/votes", textbook=settings.textbook, segments=settings.segments)
     sql.table("judgments/lists")
     return sql.arrow("judgments/ordered_lists"), sql.arrow("judgments/events", depth=_depth(settings))

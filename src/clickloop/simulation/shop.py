@@ -8,22 +8,12 @@ from pathlib import Path
 from random import Random
 
 from clickloop.simulation.catalog import Query, knock_off, make_products, make_queries, relevance
-from clickloop.simulation.engine import search_all
+from clickloop.simulation.engine import Hit, search_all
 from clickloop.simulation.shoppers import browse, make_activity
 from clickloop_client import Client, apply_pins
 
 PAGE_SIZE = 10
 SIGNAL_COLUMNS = ("query_id", "timestamp", "user_id", "type", "target", "value")
-FEATURE_COLUMNS = (
-    "query",
-    "doc_id",
-    "bm25_title",
-    "bm25_description",
-    "title_words",
-    "category_match",
-    "price",
-    "rating",
-)
 
 
 class Shop:
@@ -41,6 +31,10 @@ class Shop:
         for product in random.sample(list(self.products.values()), round(clickbait * len(self.products))):
             self.products[product.id] = knock_off(product)
         self._hits = search_all(self.products.values(), self.popularity)
+        self.features = {
+            query: {hit.doc_id: self._features(query, hit) for hit in hits}
+            for query, hits in self._hits.items()
+        }
 
     def candidates(self, query: Query) -> list[str]:
         return [hit.doc_id for hit in self._hits[query]]
@@ -51,7 +45,12 @@ class Shop:
 
     def write_features(self, path: Path) -> None:
         """What the shop's own systems know about each query's candidates."""
-        _write_csv(path, FEATURE_COLUMNS, self._features())
+        known = [
+            {"query": q.text, "doc_id": doc, **own}
+            for q in self.features
+            for doc, own in self.features[q].items()
+        ]
+        _write_csv(path, list(known[0]), (list(row.values()) for row in known))
 
     def true_ndcg(
         self,
@@ -70,7 +69,11 @@ class Shop:
             return self._ndcg(lambda q: sorted(self.candidates(q), key=lambda doc: -score[q.text, doc]))
         if release:
             client = Client(release, refresh_seconds=None)
-            return self._ndcg(lambda q: client.rank(q.text, self.candidates(q), size=PAGE_SIZE).results)
+            return self._ndcg(
+                lambda q: (
+                    client.rank(q.text, self.candidates(q), size=PAGE_SIZE, features=self.features[q]).results
+                )
+            )
         return self._ndcg(lambda q: apply_pins(self.candidates(q), (pins or {}).get(q.text, ())))
 
     def _signals(self, day: date, client: Client, searches: int) -> Iterator[Sequence[object]]:
@@ -82,27 +85,30 @@ class Shop:
         for second, user, query in zip(seconds, users, queries, strict=True):
             now, user_id = midnight + timedelta(seconds=second), f"u{user}"
             typed = query.text.capitalize() if random.random() < 0.2 else query.text
-            page = client.rank(typed, self.candidates(query), user_id=user_id, size=PAGE_SIZE, now=now)
+            page = client.rank(
+                typed,
+                self.candidates(query),
+                user_id=user_id,
+                size=PAGE_SIZE,
+                features=self.features[query],
+                now=now,
+            )
             for signal in page.signals:
                 yield [signal[column] for column in SIGNAL_COLUMNS]
             for action in browse(query, [self.products[doc] for doc in page.results], random):
                 at = (now + timedelta(seconds=action.seconds_after_search)).isoformat(timespec="milliseconds")
                 yield page.query_id, at, user_id, action.type, action.doc_id, action.value
 
-    def _features(self) -> Iterator[Sequence[object]]:
-        for query, hits in self._hits.items():
-            for hit in hits:
-                product = self.products[hit.doc_id]
-                yield (
-                    query.text,
-                    hit.doc_id,
-                    round(hit.title_score, 4),
-                    round(hit.description_score, 4),
-                    len(product.title.split()),
-                    int(product.kind in query.text),
-                    product.price,
-                    product.rating,
-                )
+    def _features(self, query: Query, hit: Hit) -> dict[str, float]:
+        product = self.products[hit.doc_id]
+        return {
+            "bm25_title": round(hit.title_score, 4),
+            "bm25_description": round(hit.description_score, 4),
+            "title_words": len(product.title.split()),
+            "category_match": int(product.kind in query.text),
+            "price": product.price,
+            "rating": product.rating,
+        }
 
     def _ndcg(self, order: Callable[[Query], list[str]]) -> float:
         total = 0.0

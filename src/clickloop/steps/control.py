@@ -36,6 +36,7 @@ def stop(loop: Loop, reason: str, restored: releases.Standing | None = None, by:
     if running := experiments.running(loop):
         experiments.update(loop, running, verdict="inconclusive", reason=reason, decided_by=by or actor())
         loop.ledger.record("verdict", f"{running.id}: inconclusive. {reason}", by)
+    loop.ledger.set("exploration", False)
     releases.issue(loop, reason, restored, by)
     pause(loop, reason, by)
 
@@ -58,7 +59,7 @@ def resume(loop: Loop, *, retest: bool = False) -> None:
             if past.verdict and past.id not in standing and (retest or not past.fairly_tested)
         ]
         _allow_retests(loop, unfair)
-        for key in ("paused", "off", "push_waits"):
+        for key in ("paused", "off", "push_waits", "turned_down", "exploration_stopped"):
             loop.ledger.set(key, False)
         loop.ledger.record("resume", "Labels that did not win may be tested again." * retest)
         releases.issue(loop, f"Resumed by {actor()}.")
@@ -88,5 +89,7 @@ def review(loop: Loop, output: str, *, approved: bool, by: str | None = None) ->
         if not entry or (by and entry.approved is not None):
             raise Refused(f"{output} is not waiting for approval. `clickloop status` says what is.")
         experiments.enqueue(loop, replace(entry, approved=approved))
+        if not approved:
+            experiments.turn_down(loop, entry)
         loop.ledger.set("push_waits", False)
         loop.ledger.record("approve" if approved else "reject", output, by)

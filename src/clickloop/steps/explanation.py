@@ -7,7 +7,7 @@ import numpy as np
 from clickloop.errors import Refused
 from clickloop.experiments import override
 from clickloop.judgments.beta import Beta
-from clickloop.steps import judgments, proposal, release
+from clickloop.steps import judgments, proposal, rendering
 from clickloop.store import experiments, releases, snapshots
 from clickloop.store.loop import Loop
 from clickloop_client import normalize
@@ -52,19 +52,24 @@ def explain(loop: Loop, text: str) -> Explanation:
             )
             raise Refused(f"{snapshot.id} has no judgment for {query!r}. The nearest queries are {similar}.")
         lists = proposal.contenders(loop, snapshot, query)
-    results, live = lists.get(query, []), release.pins(loop, releases.champion(loop)).get(query, [])
-    pins, listed = override.choose(results, live, confidence), {result.doc_id: result for result in results}
+    live = rendering.pins(loop, releases.champion(loop))
+    chosen, results = override.propose(lists, live, confidence), lists.get(query, [])
+    pins, listed = chosen.get(query, []), {result.doc_id: result for result in results}
     pinned = [pin.doc_id for pin in pins]
     lows, highs = Beta.of(
         *(np.array([row[name] for row in rows]) for name in ("grade", "variance"))
     ).interval()
 
-    documents, rules = [], release.rules(loop)
+    documents, rules = [], rendering.rules(loop)
     for row, low, high in zip(rows, lows.tolist(), highs.tolist(), strict=True):
         del row["variance"]
         result, reason = listed.get(row["doc_id"]), "Not pinned: it is not in the engine's usual list."
-        if row["segment"]:
-            reason = "Pins follow the overall grade."
+        own = chosen.get(key := f"{query}\t{row['segment']}", pins)
+        if row["segment"] and (key not in chosen or row["doc_id"] not in [one.doc_id for one in lists[key]]):
+            reason = "This segment gets the query's pins."
+        elif row["segment"]:
+            result = next(one for one in lists[key] if one.doc_id == row["doc_id"])
+            reason = override.why(result, lists[key], own, confidence)
         elif query in rules.queries or row["doc_id"] in rules.docs:
             reason = "Not pinned: an editor's rule protects it."
         elif result:
@@ -72,9 +77,15 @@ def explain(loop: Loop, text: str) -> Explanation:
         rank = result.rank if result and result.rank <= override.DEPTH else None
         documents.append(
             Document(
-                **row, interval=(low, high), engine_rank=rank, pinned=row["doc_id"] in pinned, reason=reason
+                **row,
+                interval=(low, high),
+                engine_rank=rank,
+                pinned=any(pin.doc_id == row["doc_id"] for pin in own),
+                reason=reason,
             )
         )
     running = experiments.running(loop)
-    tested = release.pins(loop, running.treatment).get(query, []) if running else None
-    return Explanation(query, snapshot.id, snapshot.summary["model"], documents, pinned, live, tested)
+    tested = rendering.pins(loop, running.treatment).get(query, []) if running else None
+    return Explanation(
+        query, snapshot.id, snapshot.summary["model"], documents, pinned, live.get(query, []), tested
+    )

@@ -9,15 +9,15 @@ from typing import Any
 from clickloop.errors import Blocked
 from clickloop.experiments import delivery, measuring, verdict
 from clickloop.experiments.verdict import Look, Plan
-from clickloop.steps import release, signals
+from clickloop.steps import rendering, signals
 from clickloop.store import days, experiments, files, hops, releases
 from clickloop.store.days import Day
-from clickloop.store.experiments import AA, Experiment
+from clickloop.store.experiments import AA, LABELS, Experiment
 from clickloop.store.hops import Hop, Summary
 from clickloop.store.loop import Loop
 
 log = logging.getLogger(__name__)
-VERSION = 1
+VERSION = 2
 EARLIER_DAYS = 28
 BLOCKED_DAYS = 2
 EXTERNAL_GRACE_DAYS = 7
@@ -41,6 +41,7 @@ def look(loop: Loop, today: date) -> Experiment | None:
         over = past > 0 or (
             past == 0 and any((today - day.day).days == 1 and day.status == "passed" for day in built)
         )
+        looks = [past for past in (experiment.detail or {}).get("looks", []) if past["day"] != str(today)]
         try:
             earlier = [day for day in usable if day.day < experiment.started_on]
             summary = _measure(loop, experiment, earlier, window) if window else {}
@@ -49,7 +50,7 @@ def look(loop: Loop, today: date) -> Experiment | None:
             since = (experiment.detail or {}).get("blocked_since", str(today))
             ended = over or (today - date.fromisoformat(since)).days >= BLOCKED_DAYS
             seen = Look("invalid" if ended else None, str(error))
-            _record(loop, experiment, seen, exposed_on=first, detail={"blocked_since": since})
+            _record(loop, experiment, seen, exposed_on=first, detail={"blocked_since": since, "looks": looks})
             raise
         evidence = measuring.evidence(summary, len(window), over)
         decide = verdict.decide_aa if experiment.challenger == AA else verdict.decide
@@ -58,13 +59,19 @@ def look(loop: Loop, today: date) -> Experiment | None:
         if plan.external and experiment.challenger != AA and seen.verdict not in ("invalid", "lose"):
             seen, decided_by = _ask_platform(loop, experiment, evidence, seen, past >= EXTERNAL_GRACE_DAYS)
         movers = summary["movers"] if seen.lift is not None else []
+        if seen.lift is not None:
+            figures = {"lift": seen.lift, "low": seen.low, "high": seen.high, "users": evidence.users}
+            looks.append({"day": str(today), **figures})
         detail = {
+            "looks": looks,
+            "checks": {name: asdict(check) for name, check in verdict.checks(evidence, plan).items()},
             "guardrails": {name: asdict(guardrail) for name, guardrail in seen.guardrails.items()},
             "follow_up_share": evidence.follow_up_share,
             "gained": [row for row in movers if row["change"] > 0],
             "lost": [row for row in movers if row["change"] < 0],
         }
-        share = 1.0 if window and not seen.verdict else experiment.share
+        # A test of the labels takes the champion from both of its arms, so it stays small.
+        share = 1.0 if window and not seen.verdict and experiment.challenger != LABELS else experiment.share
         progress = {"users": evidence.users, "exposed_on": first, "looked_on": today, "share": share}
         _record(loop, experiment, seen, decided_by, detail=detail, **progress)
         return experiments.get(loop, experiment.id)
@@ -83,15 +90,11 @@ def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: lis
             days.read(sql, earlier + window)
             plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
             summary = measuring.measure(sql, "experiment", window[0].day, plan, prefix=prefix)
+            arms = {"control": experiment.control, "treatment": experiment.treatment}
+            issued = (one for one in releases.history(loop) if one.experiment == experiment.id)
             versions = [
-                (
-                    release.pins(loop, experiment.control, rules),
-                    release.pins(loop, experiment.treatment, rules),
-                    rules.docs,
-                )
-                for rules in {
-                    release.rules_of(one) for one in releases.history(loop) if one.experiment == experiment.id
-                }
+                ({arm: rendering.served(loop, ranking, rules) for arm, ranking in arms.items()}, rules.docs)
+                for rules in set(map(rendering.rules_of, issued))
             ]
             wrong = delivery.misdelivered(sql.rows("experiments/pages"), versions)
             return summary | {"delivery": wrong, "movers": sql.rows("experiments/movers")}
@@ -132,5 +135,6 @@ def _record(
         by = "the experiment platform" if decided_by == "external" else None
         loop.ledger.record("verdict", f"{experiment.id}: {seen.verdict}. {seen.reason}", by)
         wins = [*releases.standing(loop).wins, {"id": experiment.id, "on": str(loop.today())}]
-        promoted = releases.Standing(experiment.treatment, wins) if seen.verdict == "win" else None
+        champion = releases.champion(loop) if experiment.challenger == LABELS else experiment.treatment
+        promoted = releases.Standing(champion, wins) if seen.verdict == "win" else None
         releases.issue(loop, f"{experiment.id}'s verdict is {seen.verdict}.", promoted, by)

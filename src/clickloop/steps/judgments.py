@@ -12,7 +12,7 @@ from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop, real_today
 
 log = logging.getLogger(__name__)
-VERSION = 1
+VERSION = 2
 
 
 def judge(loop: Loop, today: date | None = None) -> Output:

@@ -7,13 +7,13 @@ from pathlib import Path
 from clickloop.errors import Waiting
 from clickloop.experiments import override
 from clickloop.experiments.override import Pin, Pins, Result
-from clickloop.steps import judgments, release, signals
+from clickloop.steps import judgments, release, rendering, signals
 from clickloop.store import days, experiments, files, hops, releases, snapshots
-from clickloop.store.experiments import OVERRIDE, Queued, Ranking
+from clickloop.store.experiments import BOOSTS, MODEL, OVERRIDE, Ranking
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 
-VERSION = 1
+VERSION = 2
 FRESH_DAYS = 3
 # Labels count as new once this share of the pins that they would move is untried.
 NEW_SHARE = 0.5
@@ -39,35 +39,71 @@ def fresh_snapshot(loop: Loop, today: date) -> Output:
     return snapshot
 
 
-def contenders(loop: Loop, snapshot: Output, query: str | None = None) -> Lists:
+def contenders(loop: Loop, snapshot: Output, query: str | None = None, over: Ranking | None = None) -> Lists:
+    """The lists that pins go over: the champion's, unless another ranking is named."""
     import pyarrow as pa
 
-    live = release.pins(loop, releases.champion(loop))
-    pinned = [
-        {"query": key, "doc_id": doc, "place": at} for key in live for at, doc in enumerate(live[key], 1)
-    ]
-    schema = pa.schema({"query": pa.string(), "doc_id": pa.string(), "place": pa.int64()})
+    standing = releases.standing(loop)
+    live = rendering.pins(loop, standing.champion)
+    pinned = [{"key": key, "doc_id": doc, "place": at} for key in live for at, doc in enumerate(live[key], 1)]
+    schema = pa.schema({"key": pa.string(), "doc_id": pa.string(), "place": pa.int64()})
     with loop.sql() as sql:
-        snapshots.read(sql, snapshot)
+        snapshots.read(sql, snapshot, "segment_orders", "explored")
         sql.register("live", pa.Table.from_pylist(pinned, schema))
+        sql.view("experiments/engine/pages_under")
+        if since := _days_reordered(loop, snapshot, standing.champion if over is None else over):
+            sql.read("logged", [day.table("searches") for day in since])
+            sql.register(
+                "window_days", pa.table({"day": [day.day for day in since], "recency": [1] * len(since)})
+            )
+            for name in (
+                "experiments/served/searches",
+                "judgments/usual_orders",
+                "experiments/served/pages_under",
+            ):
+                sql.view(name)
         rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=query)
-    return override.by_query(rows, release.rules(loop))
+    return override.by_query(rows, rendering.rules(loop))
 
 
-def propose(loop: Loop, snapshot: Output, champion: Ranking, today: date) -> Queued:
-    """The override that these labels support, or `Waiting` if it is not worth testing."""
-    live, confidence = release.pins(loop, champion), loop.settings.override.confidence
-    made = _override(
-        loop, "challenger", snapshot, champion, lambda lists: override.propose(lists, live, confidence)
+def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days.Day]:
+    """Under a model or boosts, the snapshot's days since the last win show what pins go over."""
+    if not _reorders(loop, ranking):
+        return []
+    since = releases.standing(loop).wins[-1]["on"]
+    return [
+        day for day in days.built(loop) if since <= str(day.day) and str(day.day) in snapshot.summary["days"]
+    ]
+
+
+def _reorders(loop: Loop, ranking: Ranking) -> bool:
+    return bool(
+        (MODEL in ranking and loop.settings.training.serving)
+        or (BOOSTS in ranking and loop.settings.boosts.enabled)
     )
-    if not made:
+
+
+def propose(loop: Loop, snapshot: Output, champion: Ranking) -> Output:
+    """The override that these labels support, or `Waiting` if it is not worth testing."""
+    if _reorders(loop, champion) and not _days_reordered(loop, snapshot, champion):
+        raise Waiting("New pins wait for a day's signals under the new champion, whose order they go over.")
+    if not (made := _override(loop, "challenger", snapshot, champion, _chooser(loop))):
         raise Waiting(
             f"The labels of {snapshot.id} support no change to what users see, so there is nothing to test, "
             "and training waits. More traffic may change that."
         )
-    _require_new_labels(loop, made, _moves(override.read(made.path), live))
-    approved = None if loop.settings.experiment.approval else True
-    return Queued(OVERRIDE, made.id, snapshot.id, champion, today, approved)
+    _require_new_labels(loop, made, _moves(override.read(made.path), rendering.pins(loop, champion)))
+    return made
+
+
+def against_engine(loop: Loop, snapshot: Output) -> Output | None:
+    """All the pins that these labels support, to be tested against the engine's bare order."""
+    return _override(loop, "labels", snapshot, {}, _chooser(loop))
+
+
+def _chooser(loop: Loop) -> Callable[[Lists], dict[str, list[Pin]]]:
+    live = rendering.pins(loop, releases.champion(loop))
+    return lambda lists: override.propose(lists, live, loop.settings.override.confidence)
 
 
 def expire(loop: Loop, snapshot: Output) -> None:
@@ -113,8 +149,8 @@ def _override(
         return None
 
     def write(folder: Path) -> Summary:
-        lists = contenders(loop, snapshot)
-        summary = override.write(choose(lists), lists, release.pins(loop, champion), folder)
+        lists = contenders(loop, snapshot, over=champion)
+        summary = override.write(choose(lists), lists, rendering.pins(loop, champion), folder)
         if not summary["changed_queries"]:
             raise Waiting
         return summary | {"settings": settings}
@@ -148,7 +184,7 @@ def _require_new_labels(loop: Loop, made: Output, moves: set[tuple[str, str]]) -
         longer = past.verdict == "inconclusive" and past.plan["max_days"] < loop.settings.experiment.max_days
         if longer or hops.get(loop, past.treatment[OVERRIDE]).summary["settings"] != made.summary["settings"]:
             continue
-        old = _moves(release.pins(loop, past.treatment), release.pins(loop, past.control))
+        old = _moves(rendering.pins(loop, past.treatment), rendering.pins(loop, past.control))
         tried |= {query for query, _ in old & moves}
         if sum(query not in tried for query, _ in moves) < NEW_SHARE * len(moves):
             outcome = "win was rolled back" if past.verdict == "win" else f"verdict was {past.verdict}"

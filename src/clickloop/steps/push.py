@@ -4,15 +4,15 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import date
 
-from clickloop.errors import Blocked, Waiting
+from clickloop.errors import Blocked, Undelivered, Waiting
 from clickloop.experiments import forecast, measuring, override, verdict
 from clickloop.experiments.verdict import Plan
-from clickloop.steps import proposal, release, signals
+from clickloop.steps import challengers, engine, proposal, release, rendering, signals
 from clickloop.store import days, experiments, files, hops, releases, tables
-from clickloop.store.experiments import AA, OVERRIDE, Experiment, Queued, Ranking
+from clickloop.store.experiments import AA, BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Queued, Ranking
 from clickloop.store.loop import Loop
 
-# An override that has waited this long for a person gives way to one from fresher labels.
+# A challenger that has waited this long for a person gives way to one from fresher labels.
 OFFER_DAYS = 7
 
 
@@ -26,8 +26,9 @@ def push(loop: Loop, today: date) -> Experiment:
         champion = _open_for_challenge(loop)
         try:
             experiment = _start(loop, _next(loop, champion, today), champion, today)
-        except (Waiting, Blocked) as reason:
+        except (Waiting, Blocked, Undelivered) as reason:
             loop.ledger.set("push_waits", str(reason))
+            loop.ledger.set("push_failed", not isinstance(reason, Waiting) and str(reason))
             raise
     release.publish(loop)
     return experiment
@@ -40,23 +41,28 @@ def _open_for_challenge(loop: Loop) -> Ranking:
 
 
 def _offer(loop: Loop, today: date) -> Queued | None:
-    """The override that a person was asked about, while it is still the one to test."""
+    """The challenger that a person was asked about, while it is still the one to test."""
     for entry in experiments.queued(loop) if loop.settings.experiment.approval else ():
-        if (
+        current = (
             entry.against == releases.champion(loop)
             and (today - (entry.queued_on or today)).days < OFFER_DAYS
-        ):
+        )
+        # Tomorrow's override is nearly today's, so its rejection stands for a while.
+        if current and (entry.approved is not False or entry.challenger == OVERRIDE):
             return entry
     return None
 
 
 def _next(loop: Loop, champion: Ranking, today: date) -> Queued:
-    entry = next(iter(experiments.queued(loop)), None)
-    if not entry or entry.challenger == OVERRIDE:
+    entry = next(iter(waiting := experiments.queued(loop)), None)
+    if not entry or entry.challenger != AA:
         snapshot = proposal.fresh_snapshot(loop, today)
         if not (entry := _offer(loop, today)):
-            experiments.dequeue(loop, Queued(OVERRIDE))
-            experiments.enqueue(loop, entry := proposal.propose(loop, snapshot, champion, today))
+            for stale in waiting:
+                experiments.dequeue(loop, stale)
+            kind, output, labels = challengers.choose(loop, snapshot, champion, today)
+            approved = None if loop.settings.experiment.approval else True
+            experiments.enqueue(loop, entry := Queued(kind, output.id, labels, champion, today, approved))
     if entry.approved is None:
         raise Waiting(
             f"{describe(loop, entry)} It waits for `clickloop approve {entry.output}`, or `reject`."
@@ -70,6 +76,10 @@ def _next(loop: Loop, champion: Ranking, today: date) -> Queued:
 
 def describe(loop: Loop, entry: Queued) -> str:
     summary = hops.get(loop, str(entry.output)).summary
+    if entry.challenger == MODEL:
+        return f"The model {entry.output}, trained on {entry.snapshot}, would rank every query."
+    if entry.challenger == BOOSTS:
+        return f"The boosts {entry.output} would apply to {summary['queries']:,} queries."
     return (
         f"The override {entry.output}, from {entry.snapshot}, "
         f"would change {summary['changed_queries']:,} queries."
@@ -77,9 +87,18 @@ def describe(loop: Loop, entry: Queued) -> str:
 
 
 def _start(loop: Loop, entry: Queued, champion: Ranking, today: date) -> Experiment:
-    treatment = champion | ({entry.challenger: entry.output} if entry.output else {})
+    control = {} if entry.challenger == LABELS else champion
+    kind = OVERRIDE if entry.challenger == LABELS else entry.challenger
+    treatment = control | ({kind: entry.output} if entry.output else {})
     share = 1.0 if entry.challenger == AA else loop.settings.experiment.first_share
-    plan, expected = _plan(loop, entry, champion, treatment, share, today)
+    plan, expected = _plan(loop, entry, control, treatment, share, today)
+    try:
+        engine.sync(loop, lambda: rendering.arms(loop, treatment))
+    except Blocked:
+        if entry.challenger == MODEL:  # A model that the engine scores wrongly must not hold up the rest.
+            experiments.turn_down(loop, entry)
+            experiments.dequeue(loop, entry)
+        raise
     with loop.lock("release"), loop.ledger.transaction():
         if _open_for_challenge(loop) != champion or entry not in experiments.queued(loop):
             raise Waiting("A person changed the champion or the queue while the challenger was built.")
@@ -90,9 +109,9 @@ def _start(loop: Loop, entry: Queued, champion: Ranking, today: date) -> Experim
             challenger=entry.challenger,
             snapshot=entry.snapshot,
             treatment=treatment,
-            control=champion,
+            control=control,
             # Fresh for each experiment, yet the same when the same history is replayed.
-            salt=files.digest(loop.settings.name, number, today, release.pins(loop, treatment))[:12],
+            salt=files.digest(loop.settings.name, number, today, rendering.pins(loop, treatment))[:12],
             plan=asdict(plan),
             forecast=asdict(expected) if expected else None,
             started_on=today,
@@ -101,7 +120,8 @@ def _start(loop: Loop, entry: Queued, champion: Ranking, today: date) -> Experim
         )
         loop.ledger.run(tables.experiments.insert().values(vars(experiment)))
         experiments.dequeue(loop, entry)
-        loop.ledger.set("push_waits", False)
+        for key in ("push_waits", "push_failed"):
+            loop.ledger.set(key, False)
         releases.issue(loop, f"{experiment.id} starts, testing {entry.output or 'A/A'}.")
     return experiment
 
@@ -121,20 +141,24 @@ def _plan(
     signals.refresh(loop)
     if not (window := days.usable(loop, today)[-clicks.window_days :]):
         return plan, None
-    before, after = release.pins(loop, control), release.pins(loop, treatment)
+    before, after = rendering.served(loop, control), rendering.served(loop, treatment)
+    changed = override.changed_queries(before.pins, after.pins) + override.changed_queries(
+        before.boosts, after.boosts
+    )
     with loop.sql() as sql:
         days.read(sql, window)
-        sql.register(
-            "changed", pa.table({"query": pa.array(override.changed_queries(before, after), pa.string())})
-        )
-        summary = measuring.measure(sql, "audience", window[0].day, plan, everyone=entry.challenger == AA)
+        sql.register("changed", pa.table({"query": pa.array(changed, pa.string())}))
+        everyone = entry.challenger in (AA, MODEL)
+        summary = measuring.measure(sql, "audience", window[0].day, plan, everyone=everyone)
         queries = sql.rows("experiments/audience/queries")
     daily_users = queries[0]["user_days"] / len(window) if queries else 0
     audience = forecast.Audience(measuring.evidence(summary).control, len(window), daily_users)
     plan = replace(plan, tuned_for=audience.tuned_for(plan.max_days))
-    if not entry.snapshot:
+    if not entry.snapshot or entry.challenger in (MODEL, BOOSTS):
         return plan, None
     snapshot, searches = hops.get(loop, entry.snapshot), {row["query"]: row["searches"] for row in queries}
     model = snapshot.summary.get("parameters") or {}
-    lift = forecast.expected_lift(proposal.contenders(loop, snapshot), searches, before, after, model)
+    lift = forecast.expected_lift(
+        proposal.contenders(loop, snapshot, over=control), searches, before.pins, after.pins, model
+    )
     return plan, forecast.forecast(audience, lift, plan, share)

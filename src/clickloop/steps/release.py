@@ -1,83 +1,65 @@
-"""Renders the release from the ledger, and delivers it."""
+"""Publishes the release: to its file, the search engine and the webhook."""
 
-import json
-from contextlib import suppress
-from typing import Any
-
-from clickloop.experiments import override
-from clickloop.store import experiments, files, hops, releases
-from clickloop.store.experiments import AA, OVERRIDE, Ranking
+from clickloop.errors import Blocked, Undelivered
+from clickloop.steps import engine, rendering
+from clickloop.steps.rendering import pins, rules
+from clickloop.store import files, releases
 from clickloop.store.loop import Loop
-from clickloop.store.releases import Release
-from clickloop_client.release import FORMAT
+from clickloop_client.release import FILE_NAME
 
-
-def rules(loop: Loop) -> override.Rules:
-    return override.Rules.of(loop.settings.override.never_queries, loop.settings.override.never_docs)
-
-
-def rules_of(release: Release) -> override.Rules:
-    return override.Rules.of(release.terms["never_queries"], release.terms["never_docs"])
-
-
-def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) -> override.Pins:
-    """Editors' rules outrank the loop, and so apply to pins that have already won."""
-    chosen = override.read(hops.get(loop, ranking[OVERRIDE]).path) if OVERRIDE in ranking else {}
-    return (editors or rules(loop)).allow(chosen)
+__all__ = ["pins", "publish", "rules"]
 
 
 def publish(loop: Loop) -> None:
-    """Make the release file and the webhook agree with the ledger. Safe to repeat."""
+    """Make all three agree with the ledger. Safe to repeat, and one's failure does not hold up another."""
     with loop.lock("release"), loop.ledger.transaction():
         releases.issue(loop, "The settings changed.")
-    if _write(loop) and loop.settings.release.webhook_url:
-        _deliver(loop, loop.settings.release.webhook_url.get_secret_value())
+    if not _write(loop):
+        return
+    failures: list[Undelivered | Blocked] = []
+    for deliver in (_push_to_engine, _call_webhook):
+        try:
+            deliver(loop)
+        except (Undelivered, Blocked) as error:
+            failures.append(error)
+    cause, newest = " ".join(map(str, failures)), releases.newest(loop)
+    loop.ledger.set("undelivered", {"release": newest.id, "cause": cause} if newest and cause else False)
+    if failures:
+        raise type(failures[0])(cause)
 
 
 def _write(loop: Loop) -> bytes | None:
     with loop.lock("release"):
         if not (release := releases.newest(loop)):
             return None
-        document = json.dumps(_render(loop, release), separators=(",", ":")).encode()
-        with suppress(FileNotFoundError):
-            if loop.release_path.read_bytes() == document:
-                return document
-        with files.replacing(loop.release_path) as draft:
-            draft.write_bytes(document)
-        return document
+        rendered, path = rendering.render(loop, release), loop.release_path
+        for name, write in rendered.files.items():
+            if not path.with_name(name).exists():
+                with files.replacing(path.with_name(name)) as draft:
+                    write(draft)
+        if not path.is_file() or path.read_bytes() != rendered.document:
+            with files.replacing(path) as draft:
+                draft.write_bytes(rendered.document)
+        for old in path.parent.glob(f"{loop.settings.name}.*.json"):
+            if FILE_NAME.fullmatch(old.name) and old.name not in rendered.files:
+                old.unlink()
+        return rendered.document
 
 
-def _render(loop: Loop, release: Release) -> dict[str, Any]:
-    terms, test = release.terms, None
-    editors = rules_of(release)
-    champion = pins(loop, {} if terms["off"] else release.champion, editors)
-    if release.experiment:
-        experiment = experiments.get(loop, release.experiment)
-        test = {
-            "id": experiment.id,
-            "salt": experiment.salt,
-            "starts": f"{experiment.started_on}T00:00:00Z",
-            "ends": f"{terms['ends_on']}T00:00:00Z",
-            "share": terms["share"],
-            "expose_all": experiment.challenger == AA,
-            "pins": pins(loop, experiment.treatment, editors),
-        }
-    return {
-        "format": FORMAT,
-        "loop": loop.settings.name,
-        "id": release.id,
-        "champion": {"pins": champion},
-        "experiment": test,
-        "holdback": terms["holdback"] | ({} if champion else {"share": 0}),
-        "fixed": sorted(editors.docs),
-        "anonymous_ids": terms["anonymous_ids"],
-    }
+def _push_to_engine(loop: Loop) -> None:
+    if loop.settings.engine.kind:
+        try:
+            engine.sync(loop, lambda: rendering.arms(loop))
+        finally:
+            _write(loop)  # The release names what the engine now holds.
 
 
-def _deliver(loop: Loop, url: str) -> None:
+def _call_webhook(loop: Loop) -> None:
+    if not loop.settings.release.webhook_url:
+        return
     from clickloop.experiments import webhook
 
-    chosen = loop.settings.release
+    chosen, url = loop.settings.release, loop.settings.release.webhook_url.get_secret_value()
     with loop.lock("webhook"):
         # Rendered again under this lock, so that an older release is never sent after a newer one.
         document = _write(loop) or b""

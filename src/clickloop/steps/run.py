@@ -4,7 +4,18 @@ from collections.abc import Callable
 from datetime import date
 
 from clickloop.errors import ClickloopError, Waiting
-from clickloop.steps import gate, holdback, judgments, push, release, signals, sources, training
+from clickloop.steps import (
+    alerts,
+    exploration,
+    gate,
+    holdback,
+    judgments,
+    push,
+    release,
+    signals,
+    sources,
+    training,
+)
 from clickloop.store.loop import Loop
 
 
@@ -19,6 +30,8 @@ def run(loop: Loop, today: date) -> list[ClickloopError]:
         lambda: release.publish(loop),
         lambda: training.due(loop) and training.train(loop),
         lambda: push.push(loop, today),
+        lambda: exploration.explore(loop, today),
+        lambda: alerts.send(loop, today),
     ]
     failures: dict[str, ClickloopError] = {}
     with loop.lock("writer"):

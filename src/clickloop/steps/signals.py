@@ -17,7 +17,7 @@ from clickloop.store.loop import Loop
 from clickloop.store.parts import Part
 
 log = logging.getLogger(__name__)
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from clickloop.steps import training
+from clickloop.steps import exploration, training
 from clickloop.store import days, experiments, hops, releases, tables
 from clickloop.store.experiments import Experiment, Queued
 from clickloop.store.loop import Loop
@@ -24,6 +24,7 @@ class Status:
     models: list[hops.Output]
     queue: list[Queued]
     holdback: dict[str, Any] | None
+    exploration: dict[str, Any] | None
     paused: bool
     off: bool
     waiting_for: list[str]
@@ -48,6 +49,7 @@ class Status:
                 {"challenger": q.challenger, "id": q.output, "approved": q.approved} for q in self.queue
             ],
             "holdback": self.holdback,
+            "exploration": self.exploration,
             "paused": self.paused,
             "off": self.off,
             "waiting_for": self.waiting_for,
@@ -55,7 +57,13 @@ class Status:
 
 
 def status(loop: Loop) -> Status:
-    issued = releases.history(loop)
+    issued, undelivered = releases.history(loop), loop.ledger.get("undelivered")
+    waits = (
+        undelivered and undelivered["cause"],
+        _gate_waits_for(loop),
+        training.waits_for(loop),
+        _serving_waits_for(loop),
+    )
     return Status(
         name=loop.settings.name,
         today=loop.today(),
@@ -66,9 +74,10 @@ def status(loop: Loop) -> Status:
         models=training.models(loop),
         queue=experiments.queued(loop),
         holdback=loop.ledger.get("holdback") or None,
+        exploration=exploration.report(loop),
         off=bool(loop.ledger.get("off")),
         paused=bool(loop.ledger.get("paused")),
-        waiting_for=[reason for reason in (_gate_waits_for(loop), training.waits_for(loop)) if reason],
+        waiting_for=list(filter(None, waits)),
     )
 
 
@@ -86,6 +95,12 @@ def _gate_waits_for(loop: Loop) -> str:
     if not loop.ledger.rows(sa.select(tables.batches).limit(1)):
         return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
     return loop.ledger.get("push_waits") or "The next run will push a challenger if the labels support one."
+
+
+def _serving_waits_for(loop: Loop) -> str | None:
+    if loop.settings.training.serving or not (models := training.models(loop)):
+        return None
+    return f"{models[-1].id} can be tested live once training.serving says how: sidecar, client or engine."
 
 
 def _experiment(experiment: Experiment) -> dict[str, Any]:

@@ -89,9 +89,8 @@ def update(loop: Loop, experiment: Experiment, **values: Any) -> bool:
 
 
 def queued(loop: Loop) -> list[Queued]:
-    """In the order of their turns. An override goes last, since tomorrow brings another."""
-    order = (tables.queue.c.challenger == OVERRIDE, tables.queue.c.challenger)
-    return [Queued(**row) for row in loop.ledger.rows(sa.select(tables.queue).order_by(*order))]
+    """An A/A run comes first."""
+    return [Queued(**row) for row in loop.ledger.rows(sa.select(tables.queue).order_by("challenger"))]
 
 
 def enqueue(loop: Loop, entry: Queued) -> None:
@@ -101,6 +100,11 @@ def enqueue(loop: Loop, entry: Queued) -> None:
 
 def dequeue(loop: Loop, entry: Queued) -> None:
     loop.ledger.run(tables.queue.delete().where(tables.queue.c.challenger == entry.challenger))
+
+
+def turn_down(loop: Loop, entry: Queued) -> None:
+    """Keep a challenger from being offered again, until `resume`."""
+    loop.ledger.set("turned_down", [*(loop.ledger.get("turned_down") or []), entry.output])
 
 
 def why_no_push(loop: Loop) -> str | None:

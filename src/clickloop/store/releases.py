@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from clickloop.store import experiments, files
-from clickloop.store.experiments import Ranking
+from clickloop.store.experiments import LABELS, OVERRIDE, Ranking
 from clickloop.store.loop import Loop
 from clickloop.store.tables import releases
 
@@ -46,8 +46,9 @@ def champion(loop: Loop) -> Ranking:
 
 
 def last_win(loop: Loop) -> experiments.Experiment | None:
-    """A win that a rollback has withdrawn no longer counts."""
-    return experiments.get(loop, wins[-1]["id"]) if (wins := standing(loop).wins) else None
+    """The last win of labels. One that a rollback has withdrawn no longer counts."""
+    wins = (experiments.get(loop, win["id"]) for win in reversed(standing(loop).wins))
+    return next((win for win in wins if win.challenger in (OVERRIDE, LABELS)), None)
 
 
 def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None = None) -> None:
@@ -63,6 +64,9 @@ def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None =
             "salt": files.digest(chosen.name, "holdback")[:12],
             "share": chosen.experiment.holdback_share,
         },
+        "exploration": loop.ledger.get("exploration") or None,
+        "serving": chosen.training.serving,
+        "boosts": chosen.boosts.enabled,
         "ends_on": experiment and str(experiment.ends_on),
         "share": experiment and experiment.share,
     }
@@ -71,7 +75,7 @@ def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None =
     if (
         due == (current.champion, current.wins, current.experiment, current.terms)
         if current
-        else not experiment
+        else not (experiment or terms["exploration"])
     ):
         return
     if current and new.wins != current.wins:

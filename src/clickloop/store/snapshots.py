@@ -4,6 +4,6 @@ from clickloop.store.hops import Output
 from clickloop.store.sql import Sql
 
 
-def read(sql: Sql, snapshot: Output) -> None:
-    for name in ("judgments", "orders"):
+def read(sql: Sql, snapshot: Output, *more: str) -> None:
+    for name in ("judgments", "orders", *more):
         sql.read(name, [snapshot.path / f"{name}.parquet"])
