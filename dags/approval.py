@@ -1,10 +1,10 @@
-"""Ask a person whether the queued override may go before users.
+"""Ask a person whether the queued challenger may go before users.
 
 The gate starts this DAG when `experiment.approval` is set. Answer under Required Actions. The ledger keeps
 the answer with your name, and the gate then runs again. With no answer nothing is pushed: the request lapses
 after 12 hours, and the gate's next run renews it.
 
-- **`record` skipped:** nobody decided, or the override is no longer the one that waits. Its log says which.
+- **`record` skipped:** nobody decided, or the challenger is no longer the one that waits. Its log says which.
 - **`ask` stays deferred after an answer:** on Airflow 3.2 it needs a running triggerer.
 
 `clickloop approve` and `clickloop reject` give the same answers without Airflow.
@@ -60,7 +60,7 @@ with (
     request: Any = describe()
     ask = HITLOperator(
         task_id="ask",
-        subject=f"Test a new override on the users of {site.name}?",
+        subject=f"Test a new challenger on the users of {site.name}?",
         body=request["sentence"],
         options=[APPROVE, REJECT, LATER],
         # The default is what a lapsed request answers. Without one, it would fail the run.

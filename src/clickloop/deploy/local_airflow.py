@@ -59,9 +59,9 @@ class LocalAirflow:
     def unpause(self) -> None:
         self.run("dags", "unpause", "--yes", "--treat-dag-id-as-regex", ".")
 
-    def serve(self) -> None:
-        """Start the services, and return once the UI answers."""
-        self._services = {name: self._start(name, *options) for name, options in SERVICES.items()}
+    def serve(self, *names: str) -> None:
+        """Start these services, or all of them, and return once the UI answers."""
+        self._services = {name: self._start(name, *SERVICES[name]) for name in names or SERVICES}
         deadline = time.monotonic() + START_SECONDS
         with requests.Session() as session:
             session.trust_env = False

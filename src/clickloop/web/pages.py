@@ -1,18 +1,25 @@
 """Renders pages. Templates escape every value, since queries and ids come from the public."""
 
-from collections.abc import Iterator
-from datetime import timedelta
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any
 
 import jinja2
 
 from clickloop.chance import percent
-from clickloop.diagnosis import window
-from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.report import Diagnosis
+from clickloop.steps.views import kept
+from clickloop.store.days import Day
 from clickloop.web.charts import Bar, Bars
 
 CHARTED_DAYS = 90
 LISTED_DAYS = 10
+
+
+def short(day: date) -> str:
+    return f"{day:%b} {day.day}"
+
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("clickloop.web"),
@@ -21,47 +28,51 @@ templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters |= {"percent": percent, "thousands": "{:,}".format}
+templates.filters |= {
+    "percent": percent,
+    "thousands": "{:,}".format,
+    "change": "{:+.1%}".format,
+    "short": short,
+    "words": lambda name: name.replace("_", " "),
+}
 
 
 def diagnosis(found: Diagnosis) -> str:
     """One file, with no script and nothing from another host."""
-    facts = found.facts
+    facts, outline = found.facts, kept.outline(found)
     blocked = [day for day in facts.days if day.status == "blocked"]
-    aside = [
-        Bar(reason, count) for reason, count in sorted(facts.set_aside.items(), key=lambda pair: -pair[1])
-    ]
+    last = facts.window_days[-1] if facts.window_days else max((day.day for day in facts.days), default=None)
     return templates.get_template("diagnosis.html").render(
-        diagnosis=found,
-        charts=[*_measurements(facts), *_pipeline(facts)],
-        set_aside=Bars("Signals set aside", "List them with `clickloop signals --set-aside REASON`.", aside),
-        grid=None if isinstance(facts.coverage, str) else facts.coverage.worst,
+        diagnosis=outline,
+        facts=facts,
+        charts=[*measurements(outline["measurements"]), *(pipeline(facts.days, last) if last else ())],
+        set_aside=set_aside(facts.set_aside, "List them with `clickloop signals --set-aside REASON`."),
         blocked=blocked[::-1][:LISTED_DAYS],
         more_blocked=max(0, len(blocked) - LISTED_DAYS),
     )
 
 
-def _measurements(facts: Facts) -> Iterator[Bars]:
-    if any(rank.count for rank in facts.log.ranks):
-        bars = [Bar(str(rank), clicks.rate or 0) for rank, clicks in enumerate(facts.log.ranks, 1)]
+def set_aside(counts: Mapping[str, int], caption: str) -> Bars:
+    return Bars("Signals set aside", caption, [Bar(*pair) for pair in Counter(counts).most_common()])
+
+
+def measurements(measured: Mapping[str, Any]) -> Iterator[Bars]:
+    if any(measured["ctr_by_rank"]):
+        bars = [Bar(str(rank), rate) for rank, rate in enumerate(measured["ctr_by_rank"], 1)]
         yield Bars("Click rate by rank", "Clicks over the searches that showed each rank.", bars, percent)
-    if not isinstance(facts.grades, str):
-        bands = zip(window.EXAMINE_BANDS, facts.grades.bands, strict=True)
-        bars = [Bar(band, count) for band, count in bands]
+    if evidence := measured["judgment_evidence"]:
+        bars = [Bar(*band) for band in evidence["by_examines"].items()]
         yield Bars("Judgments by examines", "A grade with few examines is mostly its prior.", bars)
 
 
-def _pipeline(facts: Facts) -> Iterator[Bars]:
+def pipeline(days: Sequence[Day], last: date) -> Iterator[Bars]:
     """A day with no signals keeps its place, so that an outage shows."""
-    if not facts.days:
+    if not (built := {day.day: day for day in days if 0 <= (last - day.day).days < CHARTED_DAYS}):
         return
-    last = facts.window_days[-1] if facts.window_days else facts.days[-1].day
-    built = {day.day: day for day in facts.days if 0 <= (last - day.day).days < CHARTED_DAYS}
     volumes, unjoined = [], []
     for offset in range((last - min(built)).days + 1):
-        date = min(built) + timedelta(offset)
-        label = f"{date:%b} {date.day}"
-        if day := built.get(date):
+        label = short(on := min(built) + timedelta(offset))
+        if day := built.get(on):
             tone = "bad" if day.status == "blocked" else ""
             volumes.append(Bar(label, day.searches, tone, day.output.summary["baseline"] or None))
             unjoined.append(Bar(label, day.output.summary["unjoined"], tone))

@@ -1,0 +1,99 @@
+"""One query's grades, and the pins that users get for it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from clickloop.experiments import override
+from clickloop.experiments.override import Pin
+from clickloop.judgments.beta import Beta
+from clickloop.steps import release
+from clickloop.store import experiments, hops, releases, snapshots
+from clickloop.store.experiments import OVERRIDE, Ranking
+from clickloop.store.hops import Output
+from clickloop.store.loop import Loop
+from clickloop_client import apply_pins, normalize
+
+MATCHES = 24
+GRADES = 200
+DEPTH = 10
+# An override's file never changes, and a large one takes longer to parse than a page may.
+_stored_pins = lru_cache(4)(override.reasons)
+
+
+@dataclass(frozen=True)
+class Place:
+    """`moved` counts the places gained on the engine's order, and is None for a result that it lacks."""
+
+    doc_id: str
+    moved: int | None
+    why: str | None
+
+
+@dataclass(frozen=True)
+class Order:
+    name: str
+    segment: str | None
+    places: list[Place]
+
+
+@dataclass(frozen=True)
+class Found:
+    """`grades` and `orders` are filled when the text is itself a judged query."""
+
+    query: str
+    matches: list[dict[str, Any]]
+    grades: list[dict[str, Any]]
+    orders: list[Order]
+    protected: bool = False
+
+
+def search(loop: Loop, snapshot: Output, text: str) -> Found:
+    query = normalize(text)
+    with loop.sql() as sql:
+        snapshots.read(sql, snapshot)
+        matches = sql.rows("views/queries", text=query, most=MATCHES)
+        if not matches or matches[0]["query"] != query:
+            return Found(query, matches or sql.rows("judgments/similar_queries", query=query), [], [])
+        grades = sql.rows("judgments/of_query", query=query)[:GRADES]
+        engine = [doc for doc in sql.rows("views/order_of_query", query=query)[0]["docs"] if doc]
+    beta = Beta.of(*(np.array([row[name] for row in grades]) for name in ("grade", "variance")))
+    for row, low, high in zip(grades, *(side.tolist() for side in beta.interval()), strict=True):
+        row |= {"low": low, "high": high}
+
+    segments = list(dict.fromkeys([None, *(row["segment"] for row in grades)]))
+    champion, running = releases.champion(loop), experiments.running(loop)
+    rankings = {} if loop.ledger.get("off") else {"The champion's pins": champion}
+    if running and running.treatment.get(OVERRIDE) != champion.get(OVERRIDE):
+        rankings[f"The pins that {running.id} tests"] = running.treatment
+    orders = [Order("The engine's order, as logged", None, [Place(doc, 0, None) for doc in engine[:DEPTH]])]
+    rules = release.rules(loop)
+    for name, ranking in {} if query in rules.queries else rankings.items():
+        for segment in segments:
+            pins = _pins(loop, ranking).get(f"{query}\t{segment}" if segment else query, [])
+            if pins := [pin for pin in pins if pin.doc_id not in rules.docs]:
+                orders.append(Order(name, segment, _places(engine, pins, rules)))
+    return Found(query, matches, grades, orders, query in rules.queries)
+
+
+def _pins(loop: Loop, ranking: Ranking) -> dict[str, list[Pin]]:
+    return _stored_pins(hops.get(loop, ranking[OVERRIDE]).path) if OVERRIDE in ranking else {}
+
+
+def _places(engine: list[str], pins: list[Pin], rules: override.Rules) -> list[Place]:
+    """A pin that the logged list lacks is shown where it goes if the engine returns it."""
+    why = {pin.doc_id: _why(pin) for pin in pins}
+    order = apply_pins(list(dict.fromkeys([*engine, *why])), list(why), rules.docs)
+    return [
+        Place(doc, engine.index(doc) - place if doc in engine else None, why.get(doc))
+        for place, doc in enumerate(order[: max(DEPTH, len(pins))])
+    ]
+
+
+def _why(pin: Pin) -> str:
+    if not pin.passes:
+        return "Keeps its place above a result that moves up."
+    passed = ", ".join(pin.passes[:3]) + f" and {len(pin.passes) - 3} more" * (len(pin.passes) > 3)
+    return f"Beats {passed}" + (f", {min(pin.probability, 0.999):.1%} sure." if pin.probability else ".")

@@ -1,0 +1,189 @@
+"""Whether the loop is healthy, what users get, and what it waits for."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import sqlalchemy as sa
+
+from clickloop.steps import alerts, incidents, status, training
+from clickloop.steps.incidents import Incident
+from clickloop.steps.views import models, signals
+from clickloop.store import hops
+from clickloop.store.experiments import AA, BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Ranking
+from clickloop.store.hops import Hop, Output
+from clickloop.store.loop import Loop
+from clickloop.store.releases import Release
+from clickloop.store.tables import outputs
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    view: str
+    state: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    status: status.Status
+    problems: list[Incident]
+    users_get: str
+    next: list[str]
+    stages: list[Stage]
+    promotions: dict[date, str]
+
+
+def overview(loop: Loop) -> Overview:
+    now = status.status(loop)
+    running = next((one for one in now.experiments if one.running), None)
+    newest = {hop: output for hop in Hop if (output := _newest(loop, hop))}
+    # Yesterday's signals may not be due yet. If they are, the signals DAG has said so.
+    due = max(signals.today(loop) - timedelta(1), alerts.checked_on(loop))
+    problems = [one for one in incidents.find(loop, now.days, due) if one.kind != "verdict"]
+    stages = [
+        _signals(loop, now, any(one.kind == "silence" for one in problems)),
+        _output(
+            "Judgments",
+            "judgments",
+            newest.get(Hop.JUDGMENTS),
+            "{judgments:,} grades\nfor {queries:,} queries",
+        ),
+        _output("Override", "judgments", newest.get(Hop.OVERRIDE), "{pins:,} pins\nfor {queries:,} queries"),
+        _experiment(now.experiments),
+        _model(loop),
+        _release(loop, now),
+    ]
+    won = {win["id"]: date.fromisoformat(win["on"]) for release in now.releases for win in release.wins}
+    return Overview(
+        now,
+        problems + _faults(loop, newest, running, problems),
+        _users_get(loop, now, running),
+        [_next_look(running)] if running else now.waiting_for,
+        stages,
+        {
+            won[one.id]: one.challenger
+            for one in now.experiments
+            if one.id in won and one.challenger != LABELS
+        },
+    )
+
+
+def tested(loop: Loop, experiment: Experiment) -> str:
+    """What its treatment arm gets that its control does not."""
+    if experiment.challenger in (AA, LABELS):
+        return "an A/A split" if experiment.challenger == AA else f"the labels {experiment.snapshot}"
+    return _name(loop, experiment.challenger, experiment.treatment)
+
+
+def _name(loop: Loop, kind: str, ranking: Ranking) -> str:
+    if kind != OVERRIDE:
+        return f"the {kind} {ranking[kind]}"
+    return f"pins for {hops.get(loop, ranking[kind]).summary['queries']:,} queries ({ranking[kind]})"
+
+
+def _users_get(loop: Loop, now: status.Status, running: Experiment | None) -> str:
+    if now.off:
+        return "The engine's own order, since the loop is switched off."
+    live = now.releases[-1] if now.releases else None
+    text = "The engine's own order."
+    if live and (serving := _serving(live)):
+        names = " and ".join(_name(loop, kind, serving) for kind in serving)
+        share = live.terms["holdback"]["share"]
+        text = f"{names[0].upper()}{names[1:]}." + f" {share * 100:g}% keep the engine's order." * bool(share)
+    if running:
+        text += f" {running.id} tests {tested(loop, running)} on {running.share * 50:g}% of users."
+    return text
+
+
+def _serving(live: Release) -> Ranking:
+    """The champion, less what the settings have withdrawn."""
+    on = {MODEL: live.terms["serving"], BOOSTS: live.terms["boosts"]}
+    return {kind: output for kind, output in live.champion.items() if on.get(kind, True)}
+
+
+def _next_look(running: Experiment) -> str:
+    if not running.exposed_on:
+        return f"{running.id} waits for a passed day of signals with its first exposures."
+    earliest = running.exposed_on + timedelta(running.plan["min_days"])
+    early = f"can win from {earliest}, and " * (earliest > (running.looked_on or running.started_on))
+    return f"The gate looks at {running.id} after each passed day. It {early}ends by {running.ends_on}."
+
+
+def _newest(loop: Loop, hop: Hop) -> Output | None:
+    last = sa.select(sa.func.max(outputs.c.number)).where(outputs.c.hop == hop).scalar_subquery()
+    return next(iter(hops.select(loop, outputs.c.hop == hop, outputs.c.number == last)), None)
+
+
+def _faults(
+    loop: Loop, newest: dict[Hop, Output], running: Experiment | None, known: list[Incident]
+) -> list[Incident]:
+    """What a failed task has reported, and no alert does."""
+    advice, said = "Nothing reads it, so users are unaffected.", " ".join(one.happened for one in known)
+    faults = [
+        Incident(
+            hop, one.id, f"The {hop.replace('_', ' ')} suite blocked {one.id}", " ".join(one.problems), advice
+        )
+        for hop, one in newest.items()
+        if one.problems and one.problems[0] not in said and hop != Hop.SIGNALS
+        if running or hop != Hop.EXPERIMENT_DATA or one.key.startswith("holdback")
+    ]
+    if cause := loop.ledger.get("alerts_failed"):
+        faults.append(Incident("alerts", "", "Alerts are failing", cause, "Every run tries again."))
+    return faults
+
+
+def _signals(loop: Loop, now: status.Status, silent: bool) -> Stage:
+    today = signals.today(loop)
+    if not (day := next((day for day in reversed(now.days) if day.day < today and day.searches), None)):
+        return Stage("Signals", "signals", "waiting", "No whole day yet")
+    state = "stopped" if silent else signals.state(day, today)
+    return Stage("Signals", "signals", state, f"{day.searches:,} searches\non {day.day}")
+
+
+def _output(name: str, view: str, output: Output | None, detail: str) -> Stage:
+    if not output:
+        return Stage(name, view, "waiting", "None yet")
+    state = "blocked" if output.problems else "passed"
+    return Stage(name, view, state, f"{output.id}: {detail.format_map(output.summary)}")
+
+
+def _experiment(history: list[Experiment]) -> Stage:
+    if not history:
+        return Stage("Experiment", "experiments", "waiting", "None yet")
+    last = history[-1]
+    lift = "" if last.lift is None else f", {last.lift:+.1%}"
+    return Stage(
+        "Experiment",
+        "experiments",
+        last.verdict or "running",
+        f"{last.id}: {last.challenger}{lift}\non {last.users:,} users",
+    )
+
+
+def _model(loop: Loop) -> Stage:
+    if not (trained := models.every(loop)):
+        return Stage(
+            "Model", "models", "waiting", "Not trained yet" if training.waits_for(loop) else "Needs a win"
+        )
+    model = trained[0].output
+    return Stage(
+        "Model",
+        "models",
+        trained[0].state,
+        f"{model.id}: from the labels\nthat won {model.summary['experiment']}",
+    )
+
+
+def _release(loop: Loop, now: status.Status) -> Stage:
+    if not now.releases:
+        return Stage("Release", "history", "waiting", "None yet")
+    live = now.releases[-1]
+    state = "undelivered" if loop.ledger.get("undelivered") else "off" if now.off else "live"
+    serves = " + ".join({} if now.off else _serving(live).values()) or "the engine's order"
+    return Stage(
+        "Release",
+        "history",
+        state,
+        f"{live.id}: {serves}" + f"\nand the test {live.experiment}" * bool(live.experiment),
+    )
