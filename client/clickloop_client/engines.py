@@ -4,6 +4,7 @@ Nothing here can add a document to the results: sorting and rescoring only reord
 """
 
 import hashlib
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,10 +13,11 @@ from typing import Any
 WINDOW = 1000
 # A stored boost is a signed level of 5 bits, and each level multiplies the score by 2 ** (1 / 15).
 BOOST_BITS = 5
-BOOST_STEP = 0.046209812  # ln(2) / 15
+BOOST_STEP = math.log(2) / 15
 # Above any text score, and a power of two, so that sums of its multiples are exact.
 PIN_SCORE = 2.0**60
 MAX_WORDS = 32
+SOLR_SETS = 32
 
 _SYNTAX = re.compile(r"""[-+&|!(){}\[\]^"'~*?:\\/$<>=\x00-\x1f\ud800-\udfff]""")
 
@@ -30,9 +32,15 @@ def parameters(
     if arm not in ("champion", "treatment") or not (pinned or boosted or model):
         return {}
     if engine.get("kind") == "solr":
-        # One set, so that a swap cannot fall between two. Solr ignores a set that it does not have.
-        name = parameter_set(engine["name"], arm, key if pinned or boosted or key != query else None)
-        return {"useParams": name, "clickloop.query": feature_text(query)}
+        # One set, so that a swap cannot fall between two. Solr ignores a set that it does not have,
+        # and without the set nothing reads the rest. The second `v` stands in for a missing first.
+        number, entry = solr_entry(key)
+        return {
+            "useParams": f"{engine['name']}.{arm}.{number}",
+            "clickloop.query": feature_text(query),
+            "clickloop.pins": f"{{!query v=${entry}.pins v=*:*^=0}}",
+            "clickloop.rq": f"{{!query v=${entry}.rq v=$clickloop.rest}}",
+        }
     held, stages = engine.get("arms", {}).get(arm, {}), []
     if model and "model" in held:
         stages.append(_model(engine, held["model"], query))
@@ -40,12 +48,14 @@ def parameters(
         stages.append(_boosts(engine, held["boosts"], query, after_model=bool(stages)))
     if pinned and "pins" in held:
         stages.append(_pins(engine, held["pins"], key))
-    return {"rescore": stages} if stages else {}
+    # The engine refuses to rescore under any other sort, even one that only breaks ties.
+    return {"rescore": stages, "sort": ["_score"]} if stages else {}
 
 
-def parameter_set(name: str, arm: str, key: str | None) -> str:
-    """With no key, the set for queries that have neither pins nor boosts."""
-    return f"{name}.{arm}" + ("" if key is None else f".{_digest(key)}")
+def solr_entry(key: str) -> tuple[int, str]:
+    """The parameter set that holds a key's entries, and the start of their names."""
+    digest = _digest(key)
+    return int(digest[:2], 16) % SOLR_SETS, f"clickloop.{digest}"
 
 
 def entry_id(version: str, key: str) -> str:
@@ -58,7 +68,7 @@ def feature_text(query: str) -> str:
 
 
 def _digest(key: str) -> str:
-    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:24]
+    return hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:20]
 
 
 def _model(engine: Mapping[str, Any], name: str, query: str) -> dict[str, Any]:
@@ -73,7 +83,7 @@ def _boosts(engine: Mapping[str, Any], table: Mapping[str, Any], query: str, aft
     # Counting up from the lowest level, no document falls below those past the window.
     steps = [BOOST_STEP * 2**bit for bit in range(BOOST_BITS)]
     functions = [
-        {"filter": chosen, "weight": step if after_model else 2.718281828**step}
+        {"filter": chosen, "weight": step if after_model else math.exp(step)}
         for chosen, step in zip([*bits, {"bool": {"must_not": negative}}], steps, strict=True)
     ]
     functions.append({"filter": {"match_all": {}}, "weight": 1})

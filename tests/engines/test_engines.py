@@ -24,7 +24,7 @@ from clickloop.steps import engine
 from clickloop.store import tables
 from clickloop.store.loop import Loop
 from clickloop_client import normalize
-from clickloop_client.engines import parameters
+from clickloop_client.engines import parameters, solr_entry
 
 HOSTILE = ['a,b "c"', "${q} \\", "x) OR id:(*", "{!lucene}*:*", "it's 東京 😀", "{{x}} /?#%"]
 # Each word more lowers the text score for "lamp" a little, so the engine's order is l0, l1, ...
@@ -148,6 +148,8 @@ def test_boosts_multiply_the_text_score_below_the_pins(app):
     pages = [doc for start in range(0, 25, 5) for doc in app.search("champion", start=start, size=5)]
     assert (set(pages[:2]), pages[2:]) == ({"l12", "l24"}, [*rest, "l0"])
     assert app.search(size=4) == ["l20", "l0", *pages[:2]]
+    neighbour = next(key for n in itertools.count() if solr_entry(key := f"q{n}")[0] == solr_entry("lamp")[0])
+    assert app.search(key=neighbour) == LAMPS[:10]
 
 
 def test_the_most_pins_work_and_one_more_is_refused(app):

@@ -72,7 +72,7 @@ class Engine(Protocol):
     def stage(self, arms: Mapping[str, Arm]) -> tuple[Json, bool]:
         """Store the arms where no search uses them yet. Gives `held`, and whether anything was lacking."""
 
-    def trial(self, held: Json, name: str, arm: Arm, key: str) -> Json:
+    def trial(self, held: Json, name: str, key: str) -> Json:
         """What makes one search use a staged arm."""
 
     def swap(self, before: Json, held: Json) -> None:

@@ -41,7 +41,7 @@ class OpenSearch(OpenSearchLtr):
                 held[name]["model"] = f"{self.name}.{arm.model.version}"
         return {"arms": held, "lookup": self._lookup()}, lacking
 
-    def trial(self, held: Json, name: str, arm: Arm, key: str) -> Json:
+    def trial(self, held: Json, name: str, key: str) -> Json:
         release = self.description | held
         return engines.parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=True)
 

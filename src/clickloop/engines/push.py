@@ -71,10 +71,10 @@ def _fault(
     return None
 
 
-def _read_back(engine: Engine, arms: Mapping[str, Arm], asking: Callable[[str, Arm, str], Json]) -> None:
+def _read_back(engine: Engine, arms: Mapping[str, Arm], asking: Callable[[str, str], Json]) -> None:
     for name, arm in arms.items():
-        checks.read_back(engine, arm, partial(asking, name, arm), challenger=arm != arms["champion"])
+        checks.read_back(engine, arm, partial(asking, name), challenger=arm != arms["champion"])
 
 
-def _as_applications_ask(release: Json, name: str, arm: Arm, key: str) -> Json:
-    return parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=bool(arm.model))
+def _as_applications_ask(release: Json, name: str, key: str) -> Json:
+    return parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=True)

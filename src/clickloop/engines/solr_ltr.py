@@ -8,7 +8,7 @@ import numpy as np
 
 from clickloop.engines import trees
 from clickloop.engines.arms import LEVELS, MOST_DOCS, Hit, Json, filled
-from clickloop.engines.transport import Transport
+from clickloop.engines.transport import Rejected, Transport
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
 from clickloop.settings.engine import EngineSettings
@@ -17,6 +17,7 @@ from clickloop_client.engines import BOOST_STEP, feature_text
 
 # Elevation loses its pins under `{!ltr}`, so pins and boosts reach a model as two more features.
 OWN = ("clickloop_pins", "clickloop_boosts")
+NOTHING = "*:*^=0"
 REQUEST = {"defType": "edismax", "q": "{{query}}"}
 
 
@@ -24,10 +25,6 @@ class SolrLtr:
     def __init__(self, http: Transport, chosen: EngineSettings, description: Json) -> None:
         self.http, self.chosen, self.index, self.description = http, chosen, chosen.index, description
         self.name, self.id_field = description["name"], description["id_field"]
-        self._inputs = (
-            f"efi.{chosen.query_parameter}=$clickloop.query "
-            "efi.clickloop_pins=$clickloop.pins efi.clickloop_boosts=$clickloop.boosts"
-        )
 
     def select(self, parameters: Json) -> list[Json]:
         answer = self.http.call("POST", f"{self.index}/select", data=parameters | {"wt": "json"})
@@ -36,10 +33,16 @@ class SolrLtr:
     def scoring(self, scores: Mapping[str, float]) -> str:
         """A query that gives these documents these scores. Solr expands `${...}` even inside quotes."""
         clauses = [f'{self.id_field}:"{_escaped(doc)}"^={_plain(score)}' for doc, score in scores.items()]
-        return "{!lucene q.op=OR}" + (" ".join(clauses) or "*:*^=0")
+        return "{!lucene q.op=OR}" + (" ".join(clauses) or NOTHING)
 
-    def rerank(self, model: Model, window: int) -> str:
-        return f"{{!ltr model={self.name}.{model.version} reRankDocs={window} {self._inputs}}}"
+    def rerank(self, model: Model, window: int, entry: str | None = None) -> str:
+        return f"{{!ltr model={self.name}.{model.version} reRankDocs={window} {self._inputs(entry)}}}"
+
+    def _inputs(self, entry: str | None) -> str:
+        own = (
+            f"efi.clickloop_{part}={f'${entry}.{part}' if entry else NOTHING}" for part in ("pins", "boosts")
+        )
+        return f"efi.{self.chosen.query_parameter}=$clickloop.query {' '.join(own)}"
 
     def upload(self, model: Model) -> None:
         name, path = f"{self.name}.{model.version}", f"{self.index}/schema/model-store"
@@ -63,15 +66,15 @@ class SolrLtr:
         self.http.call("DELETE", f"{self.index}/schema/model-store/{self.name}.{version}")
 
     def logged(self, query: str | None, docs: Sequence[str], model: Model | None = None) -> list[Hit]:
-        text, nothing = feature_text(query or ""), self.scoring({})
+        text = feature_text(query or "")
         request = filled(self.chosen.request or REQUEST, text) if query is not None else {"q": "*:*"}
-        request |= {"clickloop.query": text, "clickloop.pins": nothing, "clickloop.boosts": nothing}
+        request["clickloop.query"] = text
         if docs:
             filters = request.get("fq", [])
             filters = [filters] if isinstance(filters, str) else filters
             request["fq"] = [*filters, self.scoring(dict.fromkeys(docs, 1))]
         rows = len(docs) or 50
-        source = "" if model else f"store={self._store[0]} {self._inputs}"
+        source = "" if model else f"store={self._store[0]} {self._inputs(None)}"
         request |= {"rows": rows, "fl": f"{self.id_field},score,[features format=dense {source}]"}
         found = self.select(request | ({"rq": self.rerank(model, rows)} if model else {}))
         if found and "[features]" not in found[0]:
@@ -82,7 +85,10 @@ class SolrLtr:
     def _store(self) -> tuple[str, list[str]]:
         """A copy of the team's store, in which missing is NaN, and which later edits leave as it is."""
         path, theirs = f"{self.index}/schema/feature-store", self.chosen.feature_store
-        stores = (self.http.find(path) or {}).get("featureStores", [])
+        try:
+            stores = self.http.call("GET", path)["featureStores"]
+        except Rejected:
+            stores = []
         if theirs not in stores:
             raise Blocked(
                 f"Solr has no feature store named by engine.feature_store ({theirs or 'not set'}). "
@@ -101,7 +107,7 @@ class SolrLtr:
         if store not in stores:
             copies = [
                 {key: feature[key] for key in ("name", "class")}
-                | {"store": store, "params": _missing_as_nan(feature.get("params") or {})}
+                | {"store": store, "params": {"defaultValue": "NaN"} | (feature.get("params") or {})}
                 for feature in [*features, *own]
             ]
             self._put(path, copies)
@@ -112,12 +118,6 @@ class SolrLtr:
         if self.http.call("GET", "admin/info/system").get("mode") == "solrcloud":
             # Until then, only the replica that took the request knows of it.
             self.http.call("GET", "admin/collections", params={"action": "RELOAD", "name": self.index})
-
-
-def _missing_as_nan(parameters: Json) -> Json:
-    """Solr lists 0 as the default of every feature that was given none."""
-    default = parameters.get("defaultValue") or 0
-    return parameters | {"defaultValue": str(default) if float(default) else "NaN"}
 
 
 def _escaped(text: str) -> str:
