@@ -15,11 +15,12 @@ from scipy.special import ndtr, ndtri
 
 Floats = NDArray[np.floating[Any]]
 LANDMARKS = 150
-BLOCK = 20_000
+BLOCK = 4000
+LEVELS = np.linspace(0, 1, 101)
 # The shares of the grades' variance that each part of the kernel may explain. The evidence picks among them.
 SHARES = (0.01, 0.1, 0.5, 2.0)
 # The share that no feature explains.
-NUGGET = 0.3
+NUGGET = 0.7
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,14 @@ def standardize(values: Floats) -> Floats:
     """Each feature by its rank, as a normal score, so that no scale or outlier matters. A gap is typical."""
     scores = np.zeros(values.shape, np.float32)
     for at, column in enumerate(values.T):
-        known = ~np.isnan(column)
-        sample = np.sort(column[known][:: int(known.sum()) // BLOCK + 1])
-        places = sum(np.searchsorted(sample, column[known], side) for side in ("left", "right"))
-        scores[known, at] = ndtri((places / 2 + 0.5) / (len(sample) + 1))
+        if (known := ~np.isnan(column)).any():
+            steps, counts = np.unique(
+                np.quantile(column[known], LEVELS, method="nearest"), return_counts=True
+            )
+            # Equal values share the middle of their ranks.
+            scores[known, at] = np.interp(
+                column[known], steps, ndtri((counts.cumsum() - counts / 2) / len(LEVELS))
+            )
     return scores
 
 
@@ -52,7 +57,7 @@ def believe(judged: Floats, grades: Floats, variances: Floats, candidates: Float
         return np.asarray(np.exp(-distances / (2 * width)))
 
     values, vectors = np.linalg.eigh(kernel(landmarks).astype(float))
-    whitening = vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
+    whitening = (vectors[:, values > 1e-3] / np.sqrt(values[values > 1e-3])).astype(judged.dtype)
 
     def bases(rows: Floats) -> Iterator[tuple[slice, Floats]]:
         for start in range(0, len(rows), BLOCK):
@@ -64,7 +69,8 @@ def believe(judged: Floats, grades: Floats, variances: Floats, candidates: Float
     size = width + whitening.shape[1]
     gram, moment = np.zeros((size, size)), np.zeros(size)
     for rows, basis in bases(judged):
-        gram += basis.T @ (basis * precision[rows, None])
+        weighted = basis * np.sqrt(precision[rows, None]).astype(basis.dtype)
+        gram += weighted.T @ weighted
         moment += basis.T @ (precision[rows] * (grades[rows] - level))
 
     def evidence(prior: Floats) -> float:
@@ -82,5 +88,7 @@ def believe(judged: Floats, grades: Floats, variances: Floats, candidates: Float
         # What the landmarks do not span keeps its prior variance.
         unspanned = prior[-1] * np.maximum(1 - (basis[:, width:] ** 2).sum(1), 0)
         means[rows] = level + basis @ (covariance @ moment)
-        variance[rows] = ((basis @ covariance) * basis).sum(1) + unspanned + NUGGET * scale
+        variance[rows] = (
+            ((basis @ covariance.astype(basis.dtype)) * basis).sum(1) + unspanned + NUGGET * scale
+        )
     return Belief(means, np.sqrt(variance))

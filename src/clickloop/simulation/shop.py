@@ -76,6 +76,10 @@ class Shop:
             )
         return self._ndcg(lambda q: apply_pins(self.candidates(q), (pins or {}).get(q.text, ())))
 
+    def ndcg(self, query: Query, shown: Sequence[str]) -> float:
+        gain = {doc: relevance(query, self.products[doc]) for doc in self.candidates(query)}
+        return _dcg([gain[doc] for doc in shown]) / _dcg(sorted(gain.values(), reverse=True))
+
     def _signals(self, day: date, client: Client, searches: int) -> Iterator[Sequence[object]]:
         random = Random(f"{self.seed} {day}")
         midnight = datetime.combine(day, time(), UTC)
@@ -111,12 +115,7 @@ class Shop:
         }
 
     def _ndcg(self, order: Callable[[Query], list[str]]) -> float:
-        total = 0.0
-        for query, weight in self.popularity.items():
-            gain = {doc: relevance(query, self.products[doc]) for doc in self.candidates(query)}
-            total += (
-                weight * _dcg([gain[doc] for doc in order(query)]) / _dcg(sorted(gain.values(), reverse=True))
-            )
+        total = sum(weight * self.ndcg(query, order(query)) for query, weight in self.popularity.items())
         return total / sum(self.popularity.values())
 
 

@@ -43,20 +43,32 @@ def library() -> Any:
     return great_expectations
 
 
+@cache
+def _frames() -> Any:
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    context = library().get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    summaries = context.data_sources.add_pandas("hops").add_dataframe_asset("summaries")
+    return summaries.add_batch_definition_whole_dataframe("all")
+
+
 def validate(suite: Path, summaries: Sequence[Mapping[str, Any]]) -> list[Findings]:
     """Findings for each summary. An expectation's description is its message, filled from the summary."""
     gx = library()
     import pandas as pd
-    from great_expectations.data_context.types.base import ProgressBarsConfig
     from great_expectations.exceptions.exceptions import GreatExpectationsError
 
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
     frame = pd.DataFrame(summaries).fillna(float("nan")).infer_objects()
-    batch = context.data_sources.pandas_default.read_dataframe(frame)
+    batch = _frames().get_batch({"dataframe": frame})
     try:
-        definition = json.loads(suite.read_text())
-        results = batch.validate(gx.ExpectationSuite(**definition), result_format="COMPLETE").results
+        whole = gx.ExpectationSuite(**json.loads(suite.read_text()))
+        # Finding the rows that fail takes several times as long, so it is done only for what fails.
+        quick = batch.validate(whole, result_format="BOOLEAN_ONLY").results
+        failing = gx.ExpectationSuite(
+            whole.name, [one.expectation_config for one in quick if not one.success]
+        )
+        results = batch.validate(failing, result_format="COMPLETE").results if failing.expectations else []
     except (ValueError, TypeError, GreatExpectationsError) as error:
         raise BadInput(f"{suite} is not a valid suite: {error}") from error
 
@@ -65,13 +77,12 @@ def validate(suite: Path, summaries: Sequence[Mapping[str, Any]]) -> list[Findin
     warned: list[dict[str, str]] = [{} for _ in summaries]
     for result in results:
         expectation: Any = result.expectation_config
-        if not result.success and not result.result:
+        if not result.result:
             # The expectation itself failed to run, which must not pass for bad data.
             cause = next(iter(result.exception_info.values()))
             cause = getattr(cause, "exception_message", cause)
             raise BadInput(f"{suite}: {expectation.type} could not run: {cause}")
-        failed = result.result.get("unexpected_index_list", range(len(summaries)))
-        for row in () if result.success else failed:
+        for row in result.result.get("unexpected_index_list", range(len(summaries))):
             found = problems if expectation.severity == "critical" else warned
             found[row][expectation.kwargs.get("column", "")] = _message(expectation, summaries[row])
     return [
