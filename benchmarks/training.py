@@ -1,4 +1,4 @@
-"""The ranker: what it learns from simulated clicks, which leaks it refuses, and how fast it trains and scores."""
+"""The ranker: what it learns from simulated clicks, which leaks it refuses, and its speed."""
 
 import argparse
 import sys
@@ -86,9 +86,7 @@ def best_recipe(data: Path, users: str) -> float:
 def quality(data: Path) -> None:
     best = np.mean([letor.ndcg(test, letor.published_scores(train, test)) for _, train, test in folds(data)])
     print(f"Training on the published labels scores {best:.3f}")
-    print(
-        "| old ranker | its NDCG | users | 20,000 searches | share of the gain | 5,000 | best recipe at 20,000 |"
-    )
+    print("| old ranker | its NDCG | users | 20,000 searches | of the gain | 5,000 | best recipe |")
     others = [("f41", "position"), ("f16", "cascade"), ("f25", "mixed")]
     for order, users in [*(("f1", users) for users in letor.USERS), *others]:
         old = np.mean([letor.ndcg(test, test[order]) for _, _, test in folds(data)])

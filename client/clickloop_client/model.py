@@ -3,8 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import repeat
-from typing import Any
+from operator import itemgetter
 
 import lightgbm
 import numpy as np
@@ -26,6 +25,7 @@ class Model:
             raise ValueError(f"This model's format is {served['format']}. Upgrade clickloop-client.")
         self.features: list[str] = served["features"]
         self.needed = frozenset(served["needed"])
+        self._used = [(at, name) for at, name in enumerate(self.features) if name in self.needed]
         self.segments: list[str] = served["segments"]
         self.history = History(**served["history"])
         self.catalog = Catalog(**served["catalog"]) if served["catalog"] else None
@@ -68,7 +68,7 @@ class Model:
         now: datetime,
         affinities: Mapping[str, float],
     ) -> NDArray[np.float64]:
-        """The candidates' features, in the model's order."""
+        """The candidates' features, in the model's order. Those that no tree uses are left missing."""
         given = _in_order(features, candidates)
         named = set().union(*given)
         known = self.history.columns(query, candidates)
@@ -81,12 +81,18 @@ class Model:
             raise MissingFeature(f"No candidate has the feature {', '.join(sorted(lacking))}.")
         # The model learnt from single precision, which search engines use too.
         columns = np.full((len(self.features), len(candidates)), np.nan, np.float32)
-        for column, name in zip(columns, self.features, strict=True):
-            values: Any = known.get(name)
-            if name in named and name in self.needed:
-                values = [row.get(name, own) for row, own in zip(given, values or repeat(None), strict=False)]
-            if values is not None:
-                column[:] = values
+        for at, name in self._used:
+            if name in known:
+                columns[at] = known[name]
+        if passed := [(at, name) for at, name in self._used if name in named]:
+            places, names = map(list, zip(*passed, strict=True))
+            try:
+                columns[places] = np.array(list(map(itemgetter(*names), given)), np.float32).T
+            except KeyError:  # Some candidate has a gap, which keeps its stored value or stays missing.
+                for at, name in passed:
+                    columns[at] = [
+                        row.get(name, own) for row, own in zip(given, columns[at].tolist(), strict=True)
+                    ]
         return columns.T.astype(np.float64)
 
 

@@ -62,7 +62,7 @@ def read(
             if found := sql.db.execute(f"select {cell} from cells where {test} limit 1").fetchone():
                 raise BadInput(f"{path} has {fault}: {str(found[0])[:80]!r}.")
         try:
-            return sql.db.execute(f"select {', '.join(columns)} from cells where c0 <> ''").to_arrow_table()
+            return sql.db.sql(f"select {', '.join(columns)} from cells where c0 <> ''").to_arrow_table()
         finally:
             sql.db.execute("drop table cells; set preserve_insertion_order = false")
 

@@ -32,8 +32,10 @@ def write(sql: Sql, rows: pd.DataFrame, labels: str, out: Path, chosen: str | No
 
 
 def _ranklib(rows: pd.DataFrame, labels: str, out: Path) -> None:
-    """Grades become 0 to 4, in equal steps up to the best. A missing value is left out."""
-    grades = rows[LABEL] * 4 / rows[LABEL].max() if labels == "judgments" else rows[LABEL]
+    """Grades become 0 to 4, in equal steps from the worst to the best. A missing value is left out."""
+    grades = rows[LABEL]
+    if labels == "judgments":
+        grades = (grades - grades.min()) * 4 / (grades.max() - grades.min())
     keys = zip(np.rint(grades), rows[GROUP].factorize()[0] + 1, rows["doc_id"], rows["query"], strict=True)
     with files.replacing(out) as draft, draft.open("w", encoding="utf-8") as file:
         for (grade, qid, doc_id, query), values in zip(

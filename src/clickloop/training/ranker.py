@@ -17,7 +17,8 @@ LEVELS = 100
 # Each row is set against this many others of its list, on either side, so that long lists stay cheap.
 PARTNERS = 12
 ROWS_FOR_THREADS = 200_000
-BEHAVIOURAL_TREES = 40
+BEHAVIOURAL_TREES = 30
+_BEHAVIOURAL = {"num_leaves": 4, "learning_rate": 0.1, "feature_fraction": 1, "extra_trees": False}
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,7 @@ def fit(rows: pd.DataFrame, recipe: Recipe) -> lightgbm.Booster:
     for _ in range(recipe.trees):
         booster.update(fobj=objective)
     if late.any():
-        booster.reset_parameter(
-            {"feature_contri": late.tolist(), "feature_fraction": 1, "extra_trees": False}
-        )
+        booster.reset_parameter(_BEHAVIOURAL | {"feature_contri": late.tolist()})
         for _ in range(BEHAVIOURAL_TREES):
             booster.update(fobj=objective)
     return booster

@@ -14,7 +14,8 @@ from clickloop.training.rows import CLICKS, ENGINE_RANK, GROUP, TARGET, feature_
 from clickloop_client.features import NEUTRAL
 
 # Leaves, trees and learning rate. A larger model must do clearly better to replace the one before.
-LARGER = ((8, 150, 0.08), (24, 200, 0.1))
+# The largest still scores 100 candidates within 2 ms.
+LARGER = ((6, 120, 0.1), (12, 120, 0.15))
 CLEARLY = 2
 TUNING_QUERIES, TUNING_ROWS = 30, 50_000
 FOLDS, ENOUGH_QUERIES, MOST_QUERIES = 4, 120, 5000
