@@ -113,5 +113,6 @@ def solr():
 
 LTR = """
 <queryParser name="ltr" class="org.apache.solr.ltr.search.LTRQParserPlugin"/>
-<transformer name="features" class="org.apache.solr.ltr.response.transform.LTRFeatureLoggerTransformerFactory"/>
+<transformer name="features"
+  class="org.apache.solr.ltr.response.transform.LTRFeatureLoggerTransformerFactory"/>
 """

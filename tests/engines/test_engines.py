@@ -1,30 +1,42 @@
 """Everything that needs a running engine, in one file so that each server starts once."""
 
+import functools
 import itertools
 import json
 import logging
+import shutil
 import ssl
 import subprocess
+import sys
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from random import Random
 from types import SimpleNamespace
 
 import lightgbm
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
+import logs
+import sites
 import stacks
+from clickloop.deploy.processes import free_port
 from clickloop.engines import push, transport
 from clickloop.errors import Blocked, Undelivered
 from clickloop.experiments.ranking import Served
 from clickloop.steps import engine
 from clickloop.store import tables
 from clickloop.store.loop import Loop
-from clickloop_client import normalize
+from clickloop_client import Client, normalize
 from clickloop_client.engines import parameters, solr_entry
+from clickloop_client.release import FORMAT
+from servers import answers
 
 HOSTILE = ['a,b "c"', "${q} \\", "x) OR id:(*", "{!lucene}*:*", "it's 東京 😀", "{{x}} /?#%"]
 # Each word more lowers the text score for "lamp" a little, so the engine's order is l0, l1, ...
@@ -150,6 +162,8 @@ def test_boosts_multiply_the_text_score_below_the_pins(app):
     assert app.search(size=4) == ["l20", "l0", *pages[:2]]
     neighbour = next(key for n in itertools.count() if solr_entry(key := f"q{n}")[0] == solr_entry("lamp")[0])
     assert app.search(key=neighbour) == LAMPS[:10]
+    app.sync(Served({"lamp": ["l20", "l9", "l15"]}, {"other": {"l3": 2.0}}))
+    assert app.search() == first("l20", "l9", "l15")[:10]
 
 
 def test_the_most_pins_work_and_one_more_is_refused(app):
@@ -340,7 +354,7 @@ FEATURES = [
     solr_feature("tiny", "FieldValueFeature", field="tiny_f"),
     solr_feature("text", "OriginalScoreFeature"),
 ]
-LTR = 'feature_store = "team"\nrequest = {defType = "dismax", qf = "title_t", q = "{{query}}"}\n'
+LTR = 'feature_store = "team"\nrequest = {defType = "dismax", qf = "title_t", mm = 1, q = "{{query}}"}\n'
 
 
 @pytest.fixture(scope="module")
@@ -437,3 +451,164 @@ def test_an_engine_without_ltr_says_so(app, monkeypatch):
     monkeypatch.setenv("CLICKLOOP_ENGINE__FEATURE_STORE", "team")
     with Loop.open() as loop, pytest.raises(Blocked, match=r"no feature .* \(team\).* LTR"):
         engine.logged_features(loop, {"lamp": []})
+
+
+def shop_on(stack, monkeypatch):
+    """Puts the site's users behind `assign` and the engine."""
+
+    def traffic(on, release, appeal=None, searches=300):
+        appeal = appeal or {"a": 0.05, "b": 0.05, "c": 0.9, "d": 0}
+        random, client, rows = Random(on), Client(release, refresh_seconds=None), []
+        search = functools.cache(lambda asking: stack.search("query", json.loads(asking)))
+        for n in range(searches):
+            user, now = f"u{on}-{n}", logs.at(on, n)
+            assigned = client.assign(f"Query {n % 6}", user, now=datetime.fromisoformat(now))
+            shown = search(json.dumps(assigned.parameters))
+            rows += [[signal[column] for column in logs.COLUMNS] for signal in assigned.signals]
+            rows.append([assigned.query_id, now, user, "results", json.dumps(shown), ""])
+            for doc in shown:
+                if random.random() < appeal[doc]:
+                    rows.append([assigned.query_id, logs.at(on, n + 5), user, "click", doc, ""])
+                    break
+                if random.random() < 0.1:
+                    break
+        return rows
+
+    monkeypatch.setattr(logs, "traffic", traffic)
+
+
+def test_the_whole_loop_from_signals_to_a_win_and_a_rollback(stack, proxy, cli, home, configure, monkeypatch):
+    experiment = "[experiment]\nmin_days = 3\nfirst_share = 1"
+    configure(stack.settings("whole", proxy.url, experiment))
+    shop_on(stack, monkeypatch)
+    site = sites.Site(cli, home)
+
+    def asking():
+        return Client(site.release, refresh_seconds=None).assign("Query 1", None).parameters
+
+    site.serve(3)
+    proxy.fault = lambda request: 503
+    assert "HTTP 503" in cli("run", "--today", logs.day(3), code=1).err
+    assert sites.verdicts(cli("status", "--json").json) == []
+    proxy.fault = lambda request: None
+    assert sites.verdicts(site.run()) == [None]
+    assert stack.search("query", asking()) == list("abcd")
+
+    assert sites.verdicts(site.turn(3)) == ["win"]
+    assert stack.search("query", won := asking()) == list("cabd")
+
+    proxy.fault = lambda request: "gone"
+    assert "did not answer" in cli("rollback", "--to", "r1", code=1).err
+    assert (asking(), stack.search("query", won)) == ({}, list("cabd"))
+    proxy.fault = lambda request: None
+    site.run()
+    assert stack.search("query", won) == list("abcd")
+
+
+def test_a_model_trained_on_solrs_features_is_served_by_solr(with_ltr, cli, home, configure, monkeypatch):
+    chosen = 'training.serving = "engine"\n[experiment]\nmin_days = 3\nfirst_share = 1'
+    configure(with_ltr.settings("learning", more=chosen) + LTR)
+    shop_on(with_ltr, monkeypatch)
+    site = sites.Site(cli, home)
+    site.turn(3)
+    status = site.turn(3)
+    assert [test["challenger"] for test in status["experiments"]] == ["override", "model"], status
+    client, now = Client(site.release, refresh_seconds=None), datetime.fromisoformat(logs.at(6))
+    pages = {
+        arm: with_ltr.search("query", client.assign("query unseen", "u1", arm=arm, now=now).parameters)[0]
+        for arm in ("control", "treatment")
+    }
+    assert pages == {"control": "a", "treatment": "c"}
+
+
+@contextmanager
+def started(*command):
+    with subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+def test_the_example_shop_in_a_browser_logs_signals_that_join(opensearch, cli, home, configure, tmp_path):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    port, script = free_port(), Path(__file__).parents[2] / "examples/shop/shop.py"
+    sidecar = f"http://127.0.0.1:{port}"
+    options = ["--index", f"{opensearch}/shop", "--sidecar", sidecar, "--port", 0, "--wait", 30, "--load"]
+    configure(
+        f'name = "shop"\nexperiment.holdback_share = 0\n'
+        f'[engine]\nkind = "opensearch"\nurl = "{opensearch}"\nindex = "shop"'
+    )
+    with started(script, *options) as shop, sync_playwright() as playwright:
+        url = shop.stdout.readline().strip()
+        # A champion whose first pin is out of stock.
+        champion = Served({"lamp": ["reading-lamp", "desk-lamp"]})
+        with Loop.open() as loop:
+            engine.sync(loop, lambda: dict.fromkeys(ARMS, champion))
+            release = {
+                "format": FORMAT,
+                "id": "r1",
+                "champion": vars(champion),
+                "engine": engine.describe(loop),
+            }
+        release |= {
+            "experiment": None,
+            "holdback": {"salt": "", "share": 0},
+            "fixed": [],
+            "anonymous_ids": [],
+        }
+        (tmp_path / "release.json").write_text(json.dumps(release))
+
+        quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        page = playwright.chromium.launch(executable_path=chromium, args=[*quiet, offline]).new_page()
+        page.goto(url)
+
+        def shown():
+            page.wait_for_selector("li")
+            return [link.get_attribute("data-doc") for link in page.locator("li a").all()]
+
+        def search(text):
+            page.get_by_label("Search").fill(text)
+            with page.expect_navigation():
+                page.get_by_role("button", name="Search").click()
+            return shown()
+
+        hostile = 'lamp "><script>document.title = 1</script>'
+        plain = search(hostile)  # The sidecar is not running yet.
+        assert (plain[0], page.title(), page.get_by_label("Search").input_value()) == (
+            "lamp-oil",
+            "Lamp shop",
+            hostile,
+        )
+        with started("-m", "clickloop", "serve", "--port", port, "--release", tmp_path / "release.json"):
+            eventually(lambda: answers(f"{sidecar}/health"))
+            assert search("Lamp") == ["desk-lamp", *plain[:4]]
+            page.get_by_text("desk lamp").click()
+            page.get_by_role("button", name="Add to cart").click()
+            page.wait_for_timeout(500)
+            page.go_back()
+            with page.expect_navigation():
+                page.get_by_text("More").click()
+            assert shown() == ["lava-lamp", "floor-lamp"]
+            page.get_by_text("Lava lamp").click()
+
+            def collected():
+                return "".join(path.read_text() for path in (home / "collected").rglob("*") if path.is_file())
+
+            eventually(lambda: collected().count('"click"') == 2 and '"dwell"' in collected())
+            dwell = next(json.loads(line) for line in collected().splitlines() if '"dwell"' in line)
+    assert (dwell["target"], float(dwell["value"]) >= 0.5) == ("desk-lamp", True)
+    assert cli("signals", "--json").json["set_aside"].keys() <= {"repeat"}
+    assert [(row["results"], row["clicked"]) for row in cli("searches", "--json").json["rows"]] == [
+        (plain, []),
+        (["desk-lamp", *plain, "floor-lamp"], ["desk-lamp", "lava-lamp"]),
+    ]

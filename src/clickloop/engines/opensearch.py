@@ -104,6 +104,8 @@ class OpenSearch(OpenSearchLtr):
 
     def _lookup(self) -> str:
         """By a search where the engine can, since that kind survives the loss of the index."""
+        if self.chosen.lookup == "get":
+            return "get"
         absent = self.description | {"name": f"{self.name}-absent", "lookup": "search"}
         try:
             self.search({"query": engines.lookup(absent, self.id_field, "none", "live")}, 0)

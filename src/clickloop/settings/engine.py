@@ -20,6 +20,7 @@ class EngineSettings(Section):
     token: SecretStr | None = None
     ca_bundle: Location | None = None
     timeout_seconds: PositiveFloat = 10
+    lookup: Literal["search", "get"] = "search"
     feature_store: Annotated[str, Field(pattern=NAME)] | None = None
     query_parameter: Annotated[str, Field(pattern=r"^\w+$")] = "query"
     request: dict[str, Any] | None = None
