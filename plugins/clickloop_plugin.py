@@ -12,9 +12,9 @@ from clickloop.deploy.site import Site
 sites: list[Site] = globals().get("sites") or [Site.from_environment()]
 BASE = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/")
 ICON = (
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{}" stroke-width="2" '
-    'stroke-linecap="round" stroke-linejoin="round"><path d="M17 2l4 4-4 4M3 11V10a4 4 0 0 1 4-4h14'
-    'M7 22l-4-4 4-4M21 13v1a4 4 0 0 1-4 4H3"/></svg>'
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="#5b8def" '
+    'stroke-width="2" stroke-linecap="round" stroke-linejoin="round">'
+    '<path d="M17 2l4 4-4 4M3 11V10a4 4 0 0 1 4-4h14M7 22l-4-4 4-4M21 13v1a4 4 0 0 1-4 4H3"/></svg>'
 )
 
 
@@ -27,8 +27,7 @@ class ClickloopPlugin(AirflowPlugin):
             "url_route": "clickloop",
             "destination": "nav",
             "nav_top_level": True,
-            "icon": "data:image/svg+xml," + quote(ICON.format("#1b2230")),
-            "icon_dark_mode": "data:image/svg+xml," + quote(ICON.format("#e7eaf0")),
+            "icon": "data:image/svg+xml," + quote(ICON),
         }
     ]
 

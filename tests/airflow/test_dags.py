@@ -1,9 +1,12 @@
 """How each outcome of a step ends its task. The DAGs really run, in one warm process."""
 
+import email.policy
 import json
 import shutil
+import threading
 from datetime import date, timedelta
 from pathlib import Path
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 
 import pytest
 
@@ -14,16 +17,48 @@ from clickloop.deploy.replay import Replay
 from clickloop.simulation import Shop
 from clickloop.steps import signals
 from clickloop.steps.status import status
+from clickloop.steps.views import kept
 from clickloop.store.loop import Loop, real_today
 
 MONDAY = date(2026, 3, 2)
 TUESDAY, WEDNESDAY, THURSDAY = (MONDAY + timedelta(days) for days in (1, 2, 3))
+NOTIFIER = """
+[alerts.notifiers.mail]
+class = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
+to = "search@example.com"
+from_email = "airflow@example.com"
+subject = "{{ alert.title }}"
+html_content = "{{ alert.text }}"
+"""
+
+
+class Smtp(StreamRequestHandler):
+    def handle(self):
+        self.wfile.write(b"220\r\n")
+        for line in self.rfile:
+            if line.lower().startswith(b"data"):
+                self.wfile.write(b"354\r\n")
+                body = b"".join(iter(self.rfile.readline, b".\r\n"))
+                self.server.taken.append(email.message_from_bytes(body, policy=email.policy.default))
+            self.wfile.write(b"250\r\n")
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def mail():
+    with ThreadingTCPServer(("127.0.0.1", 0), Smtp) as server:
+        server.taken, server.daemon_threads = [], True
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, mail):
     with stopping_children():
         airflow = LocalAirflow(tmp_path_factory.mktemp("dags") / "airflow")
+        plain = {"disable_ssl": True, "disable_tls": True}
+        smtp = {"conn_type": "smtp", "host": "127.0.0.1", "port": mail.server_address[1], "extra": plain}
+        airflow.environment["AIRFLOW_CONN_SMTP_DEFAULT"] = json.dumps(smtp)
         site = install(airflow.home)
         airflow.run("db", "migrate")
         yield site, Replay(airflow, site)
@@ -64,7 +99,7 @@ def days(home):
 
 def test_an_empty_loop_waits_and_never_fails(run):
     assert run("signals").state == "success"
-    assert run("judgments").tasks == {"judge": "skipped", "diagnose": "skipped"}
+    assert run("judgments").tasks == {"judge": "skipped", "diagnose": "skipped", "measure": "skipped"}
     assert run("gate").tasks == {
         "look": "skipped",
         "watch": "skipped",
@@ -72,9 +107,11 @@ def test_an_empty_loop_waits_and_never_fails(run):
         "trigger_training": "skipped",
         "push": "skipped",
         "request_approval": "skipped",
+        "alert": "success",
     }
     assert set(run("approval").tasks.values()) == {"skipped"}
     assert run("training").tasks == {"train": "skipped"}
+    assert set(run("mining").tasks.values()) == {"skipped"}
     assert run("upkeep").tasks == {"tidy": "success"}
 
 
@@ -90,12 +127,34 @@ def test_a_blocked_day_fails_at_once_and_only_the_runs_that_answer_for_it(run, h
     drop(home, TUESDAY, "results")
 
     result = run("signals")
-    assert result.tasks == {"pull": "success", "validate": "success", "report": "failed"}
+    assert result.tasks == {"pull": "success", "validate": "success", "report": "failed", "alert": "success"}
     [log] = attempts(result, "report")
     assert f"{TUESDAY} is blocked" in log
     assert run("signals").state == "success"
     assert run("signals", first_day=MONDAY, last_day=MONDAY).state == "success"
     assert run("signals", first_day=MONDAY, last_day=TUESDAY).state == "failed"
+
+
+def test_an_airflow_notifier_hears_once_of_a_blocked_day_and_never_changes_a_runs_state(run, home, mail):
+    deliver(home, MONDAY, TUESDAY)
+    drop(home, TUESDAY, "results")
+    settings = (home / "clickloop.toml").read_text()
+    (home / "clickloop.toml").write_text(settings + NOTIFIER.replace("SmtpNotifier", "Mistyped"))
+    result = run("signals", today=WEDNESDAY)
+    assert (result.state, result.tasks["report"], result.tasks["alert"]) == ("failed",) * 3
+    assert "Mistyped cannot be set up" in attempts(result, "alert")[0]
+    result = run("signals", today=WEDNESDAY)
+    assert (result.state, result.tasks["alert"]) == ("success", "failed")
+
+    # The gate alone notices a silence, a day later than the signals DAG would.
+    (home / "clickloop.toml").write_text(settings + NOTIFIER)
+    for today in (THURSDAY, THURSDAY + timedelta(1)):
+        assert run("gate", today=today).tasks["alert"] == "success"
+    assert [message["Subject"] for message in mail.taken] == [
+        f"clickloop: {TUESDAY} is blocked",
+        "clickloop: Signals have stopped arriving",
+    ]
+    assert f"clickloop accept {TUESDAY}" in mail.taken[0].get_body().get_content()
 
 
 def test_an_unreadable_file_fails_the_run_after_the_others_are_validated(run, home):
@@ -141,7 +200,10 @@ def test_a_log_that_cannot_be_judged_is_still_diagnosed(run, home):
     drop(home, MONDAY, "results")
     run("signals")
     result = run("judgments")
-    assert (result.state, result.tasks) == ("success", {"judge": "skipped", "diagnose": "success"})
+    assert (result.state, result.tasks) == (
+        "success",
+        {"judge": "skipped", "diagnose": "success", "measure": "skipped"},
+    )
     assert "missing_results_list: " in attempts(result, "diagnose")[0]
     assert "query_id_as_text" not in attempts(result, "diagnose")[0]
 
@@ -156,7 +218,10 @@ def test_a_diagnosis_does_not_hide_a_blocked_snapshot(run, home):
     (home / "expectations/judgments.json").write_text(json.dumps(suite))
     run("signals")
     result = run("judgments")
-    assert (result.state, result.tasks) == ("failed", {"judge": "failed", "diagnose": "success"})
+    assert (result.state, result.tasks) == (
+        "failed",
+        {"judge": "failed", "diagnose": "success", "measure": "skipped"},
+    )
     assert "judgments suite blocked" in attempts(result, "judge")[0]
 
 
@@ -165,12 +230,13 @@ def test_a_real_log_reaches_a_published_override_and_a_waiting_gate(run, home, d
     today = date(2026, 3, 25)
     assert run("signals", today=today).tasks["validate"] == "success"
     assert {state for day, state in days(home).items() if day >= date(2026, 1, 22)} == {"passed"}
-    assert run("judgments", today=today).tasks["judge"] == "success"
+    assert set(run("judgments", today=today).tasks.values()) == {"success"}
     assert run("gate", today=today).tasks["push"] == "success"
     assert run("gate", today=today).tasks["look"] == "success"
 
     assert json.loads((home / "release.json").read_text())["experiment"]["pins"]
     with Loop.open(home) as loop:
         now = status(loop).to_json()
+        assert (len(kept.quality(loop)), len(kept.diagnosis(loop)["symptoms"])) == (28, 12)
     assert [experiment["verdict"] for experiment in now["experiments"]] == [None]
     assert now["models"] == []

@@ -8,14 +8,17 @@ from clickloop import bundle
 from clickloop.deploy.install import install
 from clickloop.deploy.local_airflow import LocalAirflow
 
-NAMES = ("signals", "judgments", "gate", "approval", "training", "upkeep")
+NAMES = ("signals", "judgments", "gate", "approval", "training", "mining", "upkeep")
 
 PARSE = """
 import json, sys
 from airflow.dag_processing.dagbag import BundleDagBag
 from pathlib import Path
+calls = []
+sys.addaudithook(lambda event, _: event in ("sqlite3.connect", "socket.connect") and calls.append(event))
 bag = BundleDagBag(dag_folder=sys.argv[1], bundle_path=Path(sys.argv[1]), bundle_name="dags-folder")
-print(json.dumps({"dags": list(bag.dags), "errors": bag.import_errors, "modules": list(sys.modules)}))
+errors = [*bag.import_errors.values(), *calls]
+print(json.dumps({"dags": [*bag.dags], "errors": errors, "modules": [*sys.modules]}))
 """
 
 
@@ -25,7 +28,7 @@ def parse(folder, environment):
     )
     assert done.returncode == 0, done.stderr
     parsed = json.loads(done.stdout.splitlines()[-1])
-    assert parsed["errors"] == {}
+    assert parsed["errors"] == []
     assert not {"clickloop.store", "duckdb", "great_expectations", "lightgbm"} & set(parsed["modules"])
     return set(parsed["dags"])
 

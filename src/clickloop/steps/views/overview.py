@@ -29,7 +29,7 @@ class Overview:
     status: status.Status
     problems: list[Incident]
     users_get: str
-    next: list[str]
+    next: str
     stages: list[Stage]
     promotions: dict[date, str]
 
@@ -59,7 +59,7 @@ def overview(loop: Loop) -> Overview:
         now,
         problems + _faults(loop, newest, running, problems),
         _users_get(loop, now, running),
-        [_next_look(running)] if running else now.waiting_for,
+        _next(loop, now, running),
         stages,
         {
             won[one.id]: one.challenger
@@ -100,6 +100,13 @@ def _serving(live: Release) -> Ranking:
     """The champion, less what the settings have withdrawn."""
     on = {MODEL: live.terms["serving"], BOOSTS: live.terms["boosts"]}
     return {kind: output for kind, output in live.champion.items() if on.get(kind, True)}
+
+
+def _next(loop: Loop, now: status.Status, running: Experiment | None) -> str:
+    held = (
+        f"{paused} Nothing new is pushed until you resume." if (paused := loop.ledger.get("paused")) else ""
+    )
+    return f"{_next_look(running)} {held}".strip() if running else held or " ".join(now.waiting_for)
 
 
 def _next_look(running: Experiment) -> str:
@@ -152,12 +159,13 @@ def _experiment(history: list[Experiment]) -> Stage:
     if not history:
         return Stage("Experiment", "experiments", "waiting", "None yet")
     last = history[-1]
+    kind = "A/A" if last.challenger == AA else last.challenger
     lift = "" if last.lift is None else f", {last.lift:+.1%}"
     return Stage(
         "Experiment",
         "experiments",
         last.verdict or "running",
-        f"{last.id}: {last.challenger}{lift}\non {last.users:,} users",
+        f"{last.id}: {kind}{lift}\non {last.users:,} users",
     )
 
 
