@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+
 from signals import clickloop
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -25,12 +26,13 @@ HABITS = {
     "30% click rate": visits.Habits(clicks=0.3, stray_clicks=0.04),
     "clicks on wrong results": visits.Habits(stray_clicks=0.2),
     "40% switch between look-alikes": visits.Habits(switches=0.4),
+    "one-word typos, long look-alikes": visits.Habits(reversed=True),
 }
 
 # Visits of three searches by users who come back. One query in twenty is a typo, and is typed again.
 LOG = """
 create macro unit(n, salt) as hash(n, salt) % 1000003 / 1000003.0;
-create macro word(n) as translate(md5(n::varchar)[:7], '0123456789', 'ghiklmnopr');
+create macro word(n) as translate(md5(n::varchar)[:5 + n % 5], '0123456789', 'ghiklmnopr');
 create view searches as
 with drawn as (
     select n, hash(n // 3, 'user') % ({size} // 10) as person,
@@ -48,10 +50,12 @@ meant as (
 select n, query, slip, n::varchar as query_id, 'u' || person as user_id,
     word(query // 7) || ' ' || word(query)[1 + slip::int:] as text,
     timestamp '2026-02-01' + to_seconds(n // 3 * 3 * 28 * 86400 // {size} + n % 3 * 60) as ts,
-    [(hash(query // 3, (rank + query % 3 * 2)) % ({size} // 30) + slip::int)::varchar for rank in range(10)] as docs
+    [(hash(query // 3, rank + query % 3 * 2) % ({size} // 30) + slip::int)::varchar for rank in range(10)]
+        as docs
 from meant;
 create view clicks as
-select * from (select *, unnest(range(1, 11)) as rank from searches where not slip) where unit(n, rank) < 0.25 / rank;
+select * from (select *, unnest(range(1, 11)) as rank from searches where not slip)
+where unit(n, rank) < 0.25 / rank;
 create view log as
 select query_id, ts as "timestamp", user_id, 'query' as type, text as target from searches
 union all select query_id, ts, user_id, 'results', array_to_string(docs, ',') from searches
@@ -126,24 +130,34 @@ def vocabulary(options: argparse.Namespace) -> None:
         print(f"| {name} |", *("{:.1%}, {:.1%} |".format(*mean) for mean in means), flush=True)
 
 
-def affinities(options: argparse.Namespace) -> None:
-    """The older four fifths of the days are mined, and the rest are foretold."""
+def splits(options: argparse.Namespace):
+    """Each log's name, its rows, which of them are held out, and its ideal affinities if they are known."""
+    for users, docs, tastes in ((5000, 5000, 50), (2000, 3000, 30), (600, 400, 8)):
+        rows, ideal = visits.with_tastes(options.seeds[0], users, docs, tastes)
+        name = f"simulated: {users:,} users, {docs:,} documents, {tastes} tastes"
+        yield name, rows, lambda row: row[1] >= str(logs.day(12)), ideal
     with gzip.open(options.data / "clara2/signals.csv.gz", "rt") as file:
-        real = [[*row, ""] for row in list(csv.reader(file))[1:]]
-    sources = {f"simulated, seed {seed}": visits.with_tastes(seed) for seed in options.seeds}
-    sources["simulated, 5,000 users and documents"] = visits.with_tastes(options.seeds[0], 5000, 5000, 50)
-    print("| log | later clicks | users | affinities | popularity | ratio |")
-    for name, rows in (sources | {"CLARA2": real}).items():
-        days = sorted({row[1][:10] for row in rows})
-        cut = days[len(days) * 4 // 5]
-        past, future = ([row for row in rows if (row[1] < cut) == early] for early in (True, False))
+        rows = [[*row, ""] for row in list(csv.reader(file))[1:]]
+    yield "CLARA2, last 12 days", rows, lambda row: row[1] >= "2026-03-13", None
+    # Its user ids are visits, so nobody comes back on a later day.
+    searches = sorted((row[1], row[2], row[0]) for row in rows if row[3] == "query")
+    firsts, lasts = ({user: search for _, user, search in order} for order in (searches[::-1], searches))
+    held = set(lasts.values()) - set(firsts.values())
+    yield "CLARA2, each visit's last search", rows, lambda row: row[0] in held, None
+
+
+def affinities(options: argparse.Namespace) -> None:
+    print("| log | later clicks | users | affinities | popularity | ratio | ratio if tastes were known |")
+    for name, rows, held_out, ideal in splits(options):
+        past, future = ([row for row in rows if held_out(row) == later] for later in (False, True))
         with exports(past) as export:
-            found = export("affinities"), export("popular")
+            found, fallback = export("affinities"), export("popular")
         clicks = [[(row[2], row[4]) for row in part if row[3] == "click"] for part in (past, future)]
         for scope, only_new in (("all", False), ("on new documents", True)):
-            users, ours, popular = visits.recalls(*found, *clicks, only_new)
-            ratio = f"{ours / popular:.1f}" if popular else "n/a"
-            print(f"| {name} | {scope} | {users:,} | {ours:.3f} | {popular:.3f} | {ratio} |", flush=True)
+            users, ours, popular = visits.recalls(found, fallback, *clicks, only_new)
+            best = ideal and visits.recalls(ideal, fallback, *clicks, only_new)[1]
+            ratios = (f"{recall / popular:.1f} |" if recall and popular else "|" for recall in (ours, best))
+            print(f"| {name} | {scope} | {users:,} | {ours:.3f} | {popular:.3f} |", *ratios, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Mine boosts, affinities and vocabulary from the validated days, and choose documents to explore.
 
-It runs after the signals DAG, and its tasks are skipped until a day has passed validation. None of them
-depends on another, or holds up the gate.
+It runs after the signals DAG, and its tasks are skipped until a day has passed validation. No task
+needs another to succeed, and the gate needs none of them.
 
 - **`boosts`, `affinities` or `vocabulary` failed:** the output did not pass its suite, and the log says why.
   Its table in the ledger keeps the last version that did. Fix the cause and clear the task.

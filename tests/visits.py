@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import tarfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import combinations
 from random import Random
@@ -21,7 +21,7 @@ ACRONYMS = {
 }  # fmt: skip
 # Words that the initials of another query happen to spell.
 COINCIDENCES = {
-    "cat": "car audio tuner", "fan": "fast asus notebook", "pen": "portable ebook nook", "map": "mac air pouch",
+    "cat": "car audio tuner", "fan": "fast asus netbook", "pen": "portable ebook nook", "map": "mac air pad",
     "bag": "blue acoustic guitar", "toy": "turntable onkyo yellow", "cd": "clothes dryer", "pc": "phone case",
 }  # fmt: skip
 
@@ -35,6 +35,8 @@ class Habits:
     stray_clicks: float = 0.08
     retries: float = 0.5
     switches: float = 0.15
+    # Typos stand alone, as single words, and look-alikes come in long queries: the reverse of the usual.
+    reversed: bool = False
 
 
 @dataclass
@@ -153,9 +155,14 @@ def with_vocabulary(data, habits, seed):
     """The log's rows, and the true pairs of each kind."""
     random = Random(seed)
     visits, typos = Visits(habits, random), real_typos(data)
+    alike = look_alikes(data, random, 60)
+    if habits.reversed:
+        words = (zip(typed.split(), meant.split(), strict=True) for typed, meant in typos.items())
+        typos = {typed: meant for pairs in words for typed, meant in pairs if typed != meant}
+        alike = [[f"black {word} for the home" for word in pair] for pair in alike]
     for typed, meant in typos.items():
         visits.typo(typed, meant)
-    switched = [*look_alikes(data, random, 60), *COINCIDENCES.items()]
+    switched = [*alike, *COINCIDENCES.items()]
     for pair in switched:
         visits.pair(*pair)
     for pair in ACRONYMS.items():
@@ -165,7 +172,7 @@ def with_vocabulary(data, habits, seed):
         "misspellings": set(typos.items()),
         "acronyms": set(ACRONYMS.items()),
         "related": visits.related | set(map(frozenset, ACRONYMS.items())),
-        # Users do go between these, though not always often enough to tell: neither right nor wrong to relate.
+        # Users do go between these, though often too seldom to tell: neither right nor wrong to relate.
         "unscored": set(map(frozenset, [*switched, *typos.items()])),
     }
     return visits.rows, truth
@@ -180,12 +187,22 @@ def scores(kind, rows, truth):
     return right / max(len(found), 1), right / len(truth[kind])
 
 
-def with_tastes(seed, users=600, docs=400, tastes=8, searches=12, days=15):
-    """Each user has two tastes, and follows one in two searches of three. Otherwise they follow the crowd."""
-    random, rows = Random(seed), []
+def with_tastes(seed, users, docs, tastes, searches=12, days=15):
+    """Each user has two tastes, and follows one in two searches of three. Otherwise they follow the crowd.
+
+    Returns the log's rows, and the ideal affinities: those of someone who knew each user's tastes.
+    """
+    random, rows, ideal = Random(seed), [], []
     appeal = [1 / (rank + 10) for rank in range(docs)]
+    everything = sum(appeal)
+    crowd = {doc: appeal[doc] / everything for doc in range(100)}
     for user in range(users):
         own = random.sample(range(tastes), 2)
+        chances = Counter(crowd)
+        for taste in own:
+            total = sum(appeal[taste::tastes])
+            chances.update({doc: appeal[doc] / total for doc in range(taste, docs, tastes)})
+        ideal += [{"user_id": f"u{user}", "doc_id": f"d{doc}"} for doc, _ in chances.most_common(40)]
         for n in range(1 + round(random.expovariate(1 / searches))):
             taste = random.choice([*own, None])
             among = range(docs) if taste is None else range(taste, docs, tastes)
@@ -194,7 +211,7 @@ def with_tastes(seed, users=600, docs=400, tastes=8, searches=12, days=15):
             random.shuffle(shown)
             on = random.randrange(days)
             rows += logs.search(f"{user}-{n}", "gifts", ",".join(shown), [f"d{doc}"], on, f"u{user}", 60 * n)
-    return rows
+    return rows, ideal
 
 
 def recalls(affinities, popular, past, future, only_new):
@@ -218,4 +235,4 @@ def recalls(affinities, popular, past, future, only_new):
             lists = dict.fromkeys(suggested[user] + [row["doc_id"] for row in popular]), crowd
             tens = ([doc for doc in docs if doc not in barred][:10] for docs in lists)
             found.append([len(wanted.intersection(ten)) / len(wanted) for ten in tens])
-    return len(found), *(sum(column) / len(found) for column in zip(*found, strict=True))
+    return len(found), *(sum(pair[side] for pair in found) / max(len(found), 1) for side in (0, 1))

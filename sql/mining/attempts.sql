@@ -6,6 +6,7 @@ select
     row_number() over (partition by user_id order by ts, query_id) as turn,
     ts,
     term,
+    coalesce(results, '') = '' as empty,
     liked.query_id is not null as clicked
 from searches
 left join terms using (query)

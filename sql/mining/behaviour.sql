@@ -1,20 +1,43 @@
 -- One row per pair in `alike`: what users did with query `a`, and how that compares with `b`.
 with totals as (
-    select term, count(*) as users, count(*) filter (where clicked) as clickers from first_attempts group by term
+    select term, count(*) as users, count(*) filter (where clicked) as clickers, avg(cast(empty as int)) as empty
+    from first_attempts
+    group by term
 ),
 shares as (
     select *, sum(users) over (partition by term) as total from likes
 ),
--- Clicks are a query's own where they are well above what the other query's pattern would give.
-own_clicks as (
+pairs as (
+    select a, b from alike union select b, a from alike
+),
+shown as (
+    select distinct term, unnest(string_split(results, chr(9))) as doc_id
+    from (select distinct term, results from searches join terms using (query) where term in (select a from pairs))
+),
+compared as (
     select
         a,
         b,
-        sum(greatest(0, floor(own.users - (2 * own.total * coalesce(other.users / other.total, 0))
-            - sqrt(own.total * coalesce(other.users / other.total, 0))))) / max(own.total) as share
-    from (select a, b from alike union select b, a from alike) as pairs
+        own.users,
+        own.total,
+        shown.term is not null and other_total is not null as comparable,
+        own.total * coalesce(other.users, 0) / other_total as expected,
+        -- Of the difference from `expected`, were both queries' clicks drawn alike.
+        own.total * (own.users + coalesce(other.users, 0)) / other_total as variance
+    from pairs
     join shares as own on a = own.term
+    left join (select distinct term, total as other_total from shares) as others on b = others.term
     left join shares as other on b = other.term and own.doc_id = other.doc_id
+    left join shown on b = shown.term and own.doc_id = shown.doc_id
+),
+-- Clicks are a query's own on a document that the other does not show, or whose users clearly want it less.
+own_clicks as (
+    select a, b, sum(case
+        when not comparable then users
+        when users > 2 * expected and users - expected > 1.5 * sqrt(variance) then round(users - expected)
+        else 0
+    end) / max(total) as share
+    from compared
     group by a, b
 ),
 site as (
@@ -24,6 +47,7 @@ select
     alike.* exclude (a, b),
     own.users,
     own.clickers,
+    own.empty as empty_share,
     other.users as target_users,
     other.clickers as target_clickers,
     site.rate as site_rate,

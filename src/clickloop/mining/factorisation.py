@@ -1,4 +1,4 @@
-"""Alternating least squares on implicit feedback (Hu, Koren and Volinsky, 2008), by the `implicit` library."""
+"""Alternating least squares on implicit feedback (Hu, Koren and Volinsky, 2008), from `implicit`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +16,9 @@ FACTORS = (8, 16, 32, 64)
 OWN = {"last": (0.0, 0.01), "mixed": (0.0, 1.0), "first": (1.0, 1.0)}
 CONFIDENCE, REGULARIZATION, ITERATIONS = 4, 8, 8
 # The most (row, document) scores for one pass. Past it only the most liked documents are suggested.
-SCORES, FEWEST_CANDIDATES = 2_000_000_000, 2000
-TRIAL_USERS, FEWEST_TRIAL_USERS, SCORED_TRIAL_USERS = 30_000, 30, 3000
+SCORES, FEWEST_CANDIDATES = 1_000_000_000, 2000
+TRIAL_USERS, FEWEST_TRIAL_USERS, SCORED_TRIAL_USERS = 20_000, 30, 3000
+GROUP, CACHED_SCORES = 16, 1_000_000
 LOWEST = 0.001
 
 
@@ -49,13 +50,25 @@ def candidates(rows: int) -> int:
 
 
 def nearest(rows: Vectors, docs: Vectors, barred: Any, top: int) -> pd.DataFrame:
-    """Each row's best documents by dot product, apart from those that have a cell in `barred`."""
-    model = AlternatingLeastSquares(rows.shape[1])
-    model.user_factors, model.item_factors = rows, docs
-    numbers = np.arange(len(rows))
-    found, scores = model.recommend(numbers, barred[:, : len(docs)], min(top, len(docs)))
+    """Each row's best documents with a positive dot product, apart from those with a cell in `barred`.
+
+    The best lie in the groups with the highest maxima, so only those groups are searched. That is exact,
+    and several times as fast as the library's own search.
+    """
+    barred = barred[:, : len(docs)].tocsr()
+    groups = -(-len(docs) // GROUP)
+    padded = np.pad(docs, ((0, groups * GROUP - len(docs)), (0, 0))).T
+    step, found, best = max(1, CACHED_SCORES // padded.shape[1]), [], []
+    for start in range(0, len(rows), step):
+        scores = rows[start : start + step] @ padded
+        scores[barred[start : start + step].nonzero()] = 0
+        leading = _highest(scores.reshape(-1, GROUP, groups).max(1), top)
+        members = (leading[:, :, None] + groups * np.arange(GROUP)).reshape(len(scores), -1)
+        found.append(np.take_along_axis(members, _highest(np.take_along_axis(scores, members, 1), top), 1))
+        best.append(np.take_along_axis(scores, found[-1], 1))
+    scores = np.vstack(best)
     row, place = np.nonzero(scores > 0)
-    return pd.DataFrame({"row": row, "doc": found[row, place], "score": scores[row, place]})
+    return pd.DataFrame({"row": row, "doc": np.vstack(found)[row, place], "score": scores[row, place]})
 
 
 def suggest(users: Vectors, docs: Vectors, liked: Any, top: int, among: int) -> pd.DataFrame:
@@ -109,3 +122,8 @@ def choose(cells: pd.DataFrame) -> Choice:
 def _scaled(found: pd.DataFrame) -> pd.DataFrame:
     score = found["score"].clip(lower=1e-20)
     return found.assign(score=(score / score.groupby(found["row"]).transform("max")).clip(lower=LOWEST))
+
+
+def _highest(scores: Vectors, top: int) -> NDArray[np.intp]:
+    top = min(top, scores.shape[1])
+    return np.argpartition(scores, -top, axis=1)[:, -top:]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaln, logsumexp
+from scipy.special import betaln, expit
 
 Floats = NDArray[np.float64]
 # A mean, and the number of observations that it is worth.
@@ -30,17 +30,17 @@ class Story:
 
 
 # The engine shows nothing, or the wrong things, and some users try again.
-FAILS = Story(0.35, (0.15, 5), (0.25, 2), (0.4, 3.3), (0.3, 2), (0.95, 10))
+FAILS = Story(0.35, (0.16, 7), (0.25, 2), (0.45, 3.3), (0.3, 2), (0.95, 10))
 # The engine copes, and users click what they click for the other query.
-FORGIVEN = Story(0.15, (0.08, 6), (0.85, 6), (0.15, 4), (0.5, 1), (0.95, 10))
+FORGIVEN = Story(0.15, (0.08, 8), (0.85, 6), (0.15, 4), (0.5, 1), (0.95, 10))
 # Another need, with results of its own. Some users want both.
-DISTINCT = Story(0.45, (0.85, 8), (0.1, 3), (0.15, 4), (0.7, 1), (0.65, 1.5))
+DISTINCT = Story(0.45, (0.85, 8), (0.15, 2), (0.22, 3), (0.6, 1), (0.75, 1))
 # Another need, that the site cannot meet.
 UNMET = Story(0.05, (0.15, 5), (0.05, 3), (0.07, 5), (0.3, 2), (0.65, 1.5))
 
 
-def same_need(pairs: pd.DataFrame, forgivable: ArrayLike, directed: bool = True) -> Floats:
-    """The posterior probability for each row of `behaviour.sql`.
+def same_need(pairs: pd.DataFrame, forgivable: ArrayLike, text_odds: ArrayLike, *, directed: bool) -> Floats:
+    """The posterior probability for each row of `behaviour.sql`, given the log odds from its texts alone.
 
     Where a pair is not `forgivable`, shared clicks alone are not enough. Users go from a typo to its
     correction and not back, but between an acronym and its expansion either way, which is not `directed`.
@@ -68,11 +68,9 @@ def same_need(pairs: pd.DataFrame, forgivable: ArrayLike, directed: bool = True)
         return np.asarray(np.log(story.prior) + sum(terms), float)
 
     same = np.logaddexp(evidence(FAILS), np.where(forgivable, evidence(FORGIVEN), -np.inf))
-    odds = same - logsumexp([evidence(DISTINCT), evidence(UNMET)], axis=0)
-    if directed:
-        # A slip is usually the rarer of the two.
-        odds += (0.7 * np.log(pairs["target_users"] / pairs["users"])).clip(-1, 0.7).to_numpy()
-    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))), float)
+    # A query that shows nothing has no results of its own.
+    distinct = evidence(DISTINCT) + np.log(1 - 0.95 * pairs["empty_share"].to_numpy(float))
+    return np.asarray(expit(same - np.logaddexp(distinct, evidence(UNMET)) + np.asarray(text_odds, float)))
 
 
 def _log_likelihood(hits: pd.Series, trials: pd.Series, rate: Rate, scale: ArrayLike = 1) -> Floats:

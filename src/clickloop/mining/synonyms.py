@@ -1,6 +1,7 @@
 """Writes corrections and acronyms in the synonym format that Solr and OpenSearch both take from Lucene."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,10 @@ from typing import Any
 from clickloop.store import files
 
 HEADER = "# Mined by clickloop from what users typed. Review it before an engine loads it.\n"
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def write(entries: Iterable[Mapping[str, Any]], out: Path) -> int:
-    """Returns the number of rules. A correction replaces its typo. An acronym and its expansion are equals."""
+    """Returns the number of rules. A correction replaces its typo. An acronym equals its expansion."""
     rules = [
         (" => " if entry["kind"] == "misspellings" else ", ").join(map(_escaped, sides)) + "\n"
         for entry in entries
@@ -24,8 +24,12 @@ def write(entries: Iterable[Mapping[str, Any]], out: Path) -> int:
 
 
 def _loadable(text: str) -> bool:
-    """An engine refuses a whole file over one entry of which its tokenizer leaves nothing."""
-    return any(letter.isalpha() or letter.isdecimal() for letter in text) and not _CONTROL.search(text)
+    """An engine refuses a whole file over one entry of which its tokenizer leaves nothing.
+
+    Lucene's drops punctuation, and letters newer than its Unicode tables. Of the old, it drops one.
+    """
+    kinds = {unicodedata.ucd_3_2_0.category(letter) for letter in text.replace("\u3006", "")}
+    return "Cc" not in kinds and not kinds.isdisjoint(("Lu", "Ll", "Lo", "Nd"))
 
 
 def _escaped(text: str) -> str:

@@ -20,6 +20,8 @@ ENTRIES = pa.schema(
     | {"click_overlap": "double"}
 )
 CONFIDENT = 0.8
+# Log odds: the initials of two queries that users connect seldom match by accident.
+INITIALS_ODDS = 1.7
 RELATED, LEAST_LIFT, LEAST_COSINE = 10, 1.5, 0.25
 
 
@@ -39,8 +41,10 @@ def write(sql: Sql, folder: Path, min_users: int, gap_minutes: int, short_dwell:
     sql.table("mining/successions", gap_minutes=gap_minutes)
     for query in ("moves", "co_clicks", "co_users"):
         sql.table(f"mining/{query}")
+    for large in ("reactions", "attempts", "successions"):
+        sql.db.execute(f"drop table {large}")
 
-    rewrites = sql.arrow("mining/rewrites").to_pandas()
+    rewrites = sql.arrow("mining/rewrites", edits=spelling.MOST_EDITS).to_pandas()
     typos = _misspellings(_behaviour(sql, _close(rewrites)))
     # A typo is neither worth suggesting, nor an acronym's expansion.
     wrong = set(typos["term"])
@@ -66,7 +70,7 @@ def _close(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _abbreviated(pairs: pd.DataFrame) -> pd.DataFrame:
-    pairs = pairs[pairs["term"].str.len() < pairs["target"].str.len()]
+    pairs = pairs[pairs["repeated"] & (pairs["term"].str.len() < pairs["target"].str.len())]
     found = list(map(spelling.abbreviation, pairs["term"].tolist(), pairs["target"].tolist()))
     pairs = pairs[np.fromiter(map(bool, found), bool)].copy()
     pairs[["term", "target"]] = np.array(list(filter(None, found)), object).reshape(-1, 2)
@@ -85,7 +89,10 @@ def _misspellings(pairs: pd.DataFrame) -> pd.DataFrame:
     plural = np.fromiter(map(spelling.is_plural, pairs["term"], pairs["target"]), bool)
     forgivable = ~plural & (pairs["target_users"] >= 2 * pairs["users"])
     shared = pairs["clickers"] * pairs["click_overlap"] >= 2
-    pairs = pairs.assign(confidence=intent.same_need(pairs, forgivable))
+    # A slip is usually the rarer of the two, and a long query seldom has a real one a letter away.
+    rarer = (0.5 * np.log(pairs["target_users"] / pairs["users"])).clip(-1, 0.5)
+    longer = np.log(np.fromiter((len(query.encode()) for query in pairs["term"]), float) / 9).clip(-0.7, 1)
+    pairs = pairs.assign(confidence=intent.same_need(pairs, forgivable, rarer + 1.2 * longer, directed=True))
     pairs = pairs[
         (pairs["confidence"] >= CONFIDENT)
         & ((pairs["moved"] > pairs["moved_back"]) | (forgivable & shared))
@@ -103,7 +110,7 @@ def _acronyms(pairs: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs.assign(
         own_share=own_share, click_overlap=1 - own_share, shared_users=pairs["moved"] + pairs["moved_back"]
     )
-    pairs = pairs.assign(confidence=intent.same_need(pairs, forgivable=True, directed=False))
+    pairs = pairs.assign(confidence=intent.same_need(pairs, True, INITIALS_ODDS, directed=False))
     supported = (
         pairs["shared_users"] - pairs["moved_by_chance"] + pairs["clickers"] * pairs["click_overlap"] > 1
     )
