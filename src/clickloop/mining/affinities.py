@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix, eye
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from clickloop.mining import factorisation
 from clickloop.mining.factorisation import Choice, Vectors
@@ -23,6 +23,8 @@ BATCH, NEIGHBOURS = 50_000, 10
 NEW_DAYS, MOST_NEW = 7, 10_000
 # A new document's vector is a guess, so it ranks below the documents that it was guessed from.
 NEW_DISCOUNT = 0.5
+# A vector this much shorter than the longest was not learned, and its direction is noise.
+FAINT = 0.01
 
 
 def write(sql: Sql, newest: date, top: int, folder: Path) -> dict[str, Any]:
@@ -61,12 +63,13 @@ def write(sql: Sql, newest: date, top: int, folder: Path) -> dict[str, Any]:
             affinities.write_table(pa.table(columns, AFFINITIES))
 
             # The neighbours of a document with one user would only retell that user's history.
-            known = np.r_[np.flatnonzero(likes > 1), np.arange(len(used), len(ids))]
+            shared = np.r_[likes > 1, np.ones(len(new_ids), bool)]
+            lengths = np.linalg.norm(docs, axis=1)
+            known = np.flatnonzero(shared & (lengths > FAINT * lengths.max()))
             found, ids = _similar(docs[known]), ids.take(known)
             similar.write_table(pa.table([ids.take(found["row"].to_numpy()), *_scored(found, ids)], SIMILAR))
     sql.read("affinities", [folder / "affinities.parquet"])
-    known_recall = choice.recall and choice.popular_recall
-    lift = (choice.recall or 0) / (choice.popular_recall or 1) if known_recall else None
+    lift = (choice.recall or 0) / choice.popular_recall if choice.popular_recall else None
     return sql.rows("mining/affinities_summary")[0] | asdict(choice) | {"over_popularity": lift}
 
 
@@ -95,7 +98,7 @@ def _similar(docs: Vectors) -> pd.DataFrame:
     """By cosine."""
     if len(docs) < 2:
         return pd.DataFrame({"row": [], "doc": [], "score": []}, dtype=int)
-    unit = docs / np.maximum(np.linalg.norm(docs, axis=1, keepdims=True), 1e-20)
+    unit = docs / np.linalg.norm(docs, axis=1, keepdims=True)
     among = unit[: factorisation.candidates(len(unit))]
     return factorisation.nearest(unit, among, eye(len(unit), format="csr"), NEIGHBOURS)
 

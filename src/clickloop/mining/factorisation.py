@@ -19,7 +19,7 @@ CONFIDENCE, REGULARIZATION, ITERATIONS = 4, 8, 8
 SCORES, FEWEST_CANDIDATES = 1_000_000_000, 2000
 TRIAL_USERS, FEWEST_TRIAL_USERS, SCORED_TRIAL_USERS = 20_000, 30, 3000
 GROUP, CACHED_SCORES = 16, 1_000_000
-LOWEST = 0.001
+NOISE, LOWEST = 1e-6, 0.001
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def nearest(rows: Vectors, docs: Vectors, barred: Any, top: int) -> pd.DataFrame
         found.append(np.take_along_axis(members, _highest(np.take_along_axis(scores, members, 1), top), 1))
         best.append(np.take_along_axis(scores, found[-1], 1))
     scores = np.vstack(best)
-    row, place = np.nonzero(scores > 0)
+    row, place = np.nonzero(scores > NOISE)
     return pd.DataFrame({"row": row, "doc": np.vstack(found)[row, place], "score": scores[row, place]})
 
 

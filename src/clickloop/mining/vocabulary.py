@@ -100,8 +100,10 @@ def _misspellings(pairs: pd.DataFrame) -> pd.DataFrame:
     ]
     # One slip can lead to another on the way to the right spelling.
     pairs = pairs[~pairs["target"].isin(pairs["term"])]
-    best = pairs.sort_values(["moved", "target_users", "confidence"], ascending=False, kind="stable")
-    return best.drop_duplicates("term").assign(score=lambda rows: rows["confidence"])
+    best: pd.DataFrame = pairs.sort_values(
+        ["moved", "target_users", "confidence"], ascending=False, kind="stable"
+    )
+    return best.assign(score=best["confidence"]).drop_duplicates("term")
 
 
 def _acronyms(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -122,8 +124,8 @@ def _acronyms(pairs: pd.DataFrame) -> pd.DataFrame:
 def _related(pairs: pd.DataFrame, queries: int) -> pd.DataFrame:
     """Shared users must beat chance, by a Poisson test that allows for every query a query could have met."""
     shared, expected = pairs["shared_users"], pairs["expected"]
-    by_chance = (gammainc(shared.clip(lower=1), expected) * queries).clip(upper=1)
-    by_users = (1 - by_chance).where((shared >= LEAST_LIFT * expected) & (by_chance <= 0.02), 0)
+    by_chance = gammainc(shared.clip(lower=1), expected) * queries
+    by_users = np.where((shared >= LEAST_LIFT * expected) & (by_chance <= 0.02), 1 - by_chance, 0)
     by_clicks = (1 - 0.5 ** pairs["shared_clicks"]).where(pairs["cosine"] >= LEAST_COSINE, 0)
     user_cosine = ((shared - expected) / np.sqrt(pairs["users"] * pairs["target_users"])).clip(0, 1)
     pairs = pairs.assign(

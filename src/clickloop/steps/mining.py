@@ -44,7 +44,7 @@ def affinities(loop: Loop, before: date | None = None) -> Output:
 
 def vocabulary(loop: Loop, today: date | None = None) -> Output:
     """Vetoed entries are in its files. They are left out wherever it is read, so a veto acts at once."""
-    used = loop.settings.vocabulary.model_dump(mode="json") | {
+    used: dict[str, Any] = loop.settings.vocabulary.model_dump(mode="json") | {
         "gap_minutes": loop.settings.signals.visit_gap_minutes,
         "short_dwell": loop.settings.judgments.short_dwell_seconds,
     }

@@ -106,7 +106,7 @@ def _mine_again(loop: Loop) -> None:
         with suppress(Waiting, Blocked, BadInput):
             hop = Hop(name)
             mined.share(loop, hop, mining.BUILDERS[hop](loop, date.fromisoformat(last_day) + timedelta(1)))
-    with suppress(Undelivered):
+    with suppress(Undelivered, Blocked):
         release.publish(loop)  # A copy of the affinities can lie beside the release.
     loop.ledger.set("mine_again", {})
 
