@@ -100,7 +100,7 @@ class Catalog:
                 votes.update(self.categories.get(term, {}))
             likeliest = min(votes, key=lambda category: (-votes[category], category), default="")
             found["query_category"] = [self.category_codes.get(likeliest)] * len(docs)
-            found["category_match"] = [votes[doc.get(CATEGORY, "")] / (len(terms) or 1) for doc in docs]
+            found["category_fit"] = [votes[doc.get(CATEGORY, "")] / (len(terms) or 1) for doc in docs]
         return found
 
     def _matches(self, name: str, terms: Sequence[str], texts: Sequence[str | None]) -> Columns:

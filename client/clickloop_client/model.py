@@ -73,10 +73,10 @@ class Model:
         named = set().union(*given)
         known = self.history.columns(query, candidates)
         known |= context(candidates, segment, now, affinities, self.segments)
-        if self.catalog:
+        if self.catalog and (named & self.catalog.kinds.keys() or self.catalog.docs.keys() & candidates):
             docs = list(map(self.catalog.document, candidates, given))
             embedding = next((row[QUERY_EMBEDDING] for row in given if QUERY_EMBEDDING in row), None)
-            known |= self.catalog.columns(query, docs, now, embedding) if any(docs) else {}
+            known |= self.catalog.columns(query, docs, now, embedding)
         if lacking := self.needed - named - known.keys():
             raise MissingFeature(f"No candidate has the feature {', '.join(sorted(lacking))}.")
         # The model learnt from single precision, which search engines use too.

@@ -94,7 +94,7 @@ def test_a_catalogs_features_match_a_hand_calculation(loop):
         "cosine": [1, 0.5**0.5, -1],
         "query_length": [2, 2, 2],
         "query_category": [0, 0, 0],
-        "category_match": [0.75, 0.75, 0.25],
+        "category_fit": [0.75, 0.75, 0.25],
     }
     for name, values in expected.items():
         assert list(found[name]) == pytest.approx(values, abs=1e-3), name

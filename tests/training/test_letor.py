@@ -34,7 +34,7 @@ def test_clicks_teach_most_of_what_the_published_labels_do(win, parts):
     old, ours = letor.ndcg(test, test["f1"]), letor.ndcg(test, win.scores(loop, test))
     assert (ours - old) / (letor.ndcg(test, letor.published_scores(train, test)) - old) > 0.85
     assert model.summary["metrics"]["outside_ndcg_unseen"] == pytest.approx(ours, abs=0.003)
-    assert model.summary["metrics"]["lift_at_least"] > 0
+    assert model.summary["metrics"]["lift"] > 0
     # The log has no day before the window, and the table's `label` is no feature.
     assert model.summary["features"] == letor.FEATURES
 

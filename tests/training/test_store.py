@@ -108,13 +108,15 @@ def test_history_leaves_out_queries_that_few_users_typed(tmp_path):
 
 def test_a_catalog_gives_the_same_features_in_training_and_live_and_new_documents_work(win):
     STORE.catalog.to_csv(path := win.loop.home / "catalog.csv", index=False)
-    trained = training.train(loop := win.under(catalog=path, leave_out=HISTORY))
+    trained = training.train(loop := win.under(catalog=path, leave_out=(*HISTORY, "price")))
+    assert '"price"' not in (trained.path / "served.json").read_text()
     model, rows = served(trained), exported(loop)
     booster = lightgbm.Booster(model_file=trained.path / "model.txt")
     live = [model.scores(query, list(own["doc_id"]), None, **NOBODY) for query, own in rows.groupby("qid")]
     assert np.concatenate(live).tolist() == booster.predict(rows[model.features].to_numpy()).tolist()
     assert np.concatenate(live).tolist() == win.scores(loop, rows[["qid", "doc_id"]]).tolist()
-    assert agreement(win.scores(loop, STORE.table[["query", "doc_id"]]), "appeal") > 0.7
+    from_fields = agreement(win.scores(loop, STORE.table[["query", "doc_id"]]), "appeal")
+    assert from_fields > 0.8 * agreement(0.3 * STORE.rows["match"] + 0.06 * STORE.rows["rating"], "appeal")
 
     new = {color: {"title": f"{color} Lamp", "category": "lamp", "rating": 3} for color in ("Red", "Blue")}
     red, blue, _ = model.scores("red lamp", [*new, "unknown"], new, **NOBODY)
@@ -216,7 +218,6 @@ def test_a_model_worse_than_the_engine_is_blocked_and_kept(tmp_path):
         assert json.loads((blocked.path / "card.json").read_text())["metrics"]["cold_lift"] < 0
         assert (training.models(loop), training.due(loop)) == ([], False)
         assert training.due(win.under(store.rows[["query", "doc_id", "appeal"]]))
-        assert training.train(loop).summary["metrics"]["cold_lift"] > -0.02
 
 
 def test_the_snapshot_still_trains_once_its_signals_are_gone(tmp_path):

@@ -136,7 +136,7 @@ def _model(loop: Loop, win: experiments.Experiment, training_set: Output) -> Out
 
         log.info("Training on the labels of %s", win.snapshot)
         rows, context = _rows(training_set), json.loads((training_set.path / "context.json").read_text())
-        card = model.write(rows, objective, context, folder) | {
+        card: Summary = model.write(rows, objective, context, folder) | {
             "snapshot": win.snapshot,
             "experiment": win.id,
             "training_set": training_set.id,

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,22 @@ def search(catalog: Catalog, queries: Sequence[str]) -> pd.DataFrame:
         best = np.argsort(-np.bincount(position, hits.data), kind="stable")[:BEST]
         found += [(query, ids[at]) for at in docs[best]]
     return pd.DataFrame(found, columns=KEYS, dtype=str)
+
+
+def cut_down(catalog: Catalog, needed: Collection[str]) -> Catalog:
+    """Only the fields that these features read, so that no other is published."""
+    by_category = not {"query_category", "category_fit"}.isdisjoint(needed)
+    kinds = {
+        name: kind
+        for name, kind in catalog.kinds.items()
+        if any(f"{name}{ending}" in needed for ending in ("", "_bm25", "_match", "_phrase", "_age"))
+        or (name == CATEGORY and by_category)
+        or (name == EMBEDDING and "cosine" in needed)
+    }
+    docs = {doc: {name: own[name] for name in kinds if name in own} for doc, own in catalog.docs.items()}
+    idf = {name: own for name, own in catalog.idf.items() if name in kinds}
+    cut = replace(catalog, kinds=kinds, docs=docs, idf=idf)
+    return cut if by_category else replace(cut, categories={}, category_codes={})
 
 
 def _kind(kind: pa.DataType) -> str:

@@ -1,6 +1,7 @@
 """Counts what was shown and clicked: in the window for labels, and before it for history."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -53,5 +54,4 @@ def _examination(snapshot: Mapping[str, Any]) -> list[float]:
     """The position-based model's chances. Under another model, those that moved results could measure."""
     if fitted := snapshot.get("parameters", {}).get("examination"):
         return list(fitted)
-    measured = [*snapshot["propensities"].get("all_traffic", ()), None]
-    return [found["value"] for found in measured[: measured.index(None)]]
+    return [found["value"] for found in takewhile(bool, snapshot["propensities"].get("all_traffic", ()))]

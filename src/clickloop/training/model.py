@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clickloop.training import ranker, validation
+from clickloop.training import catalog, ranker, validation
 from clickloop.training.ranker import Recipe
 from clickloop.training.rows import feature_names
+from clickloop_client.catalog import Catalog
 from clickloop_client.model import FORMAT
 
 # A model's scores are checked on this many rows, spread through its training set.
@@ -26,6 +27,8 @@ def write(rows: pd.DataFrame, objective: str, context: Mapping[str, Any], folder
     trees = booster.model_to_string().partition("\nparameters:")[0]
     needed = [name for name, splits in zip(names, booster.feature_importance(), strict=True) if splits]
     served = {"format": FORMAT, "features": names, "needed": needed, "trees": trees, **context}
+    if context["catalog"]:
+        served["catalog"] = vars(catalog.cut_down(Catalog(**context["catalog"]), needed))
     (folder / "model.txt").write_text(trees)
     (folder / "served.json").write_text(json.dumps(served, sort_keys=True, separators=(",", ":")))
     scores = ranker.predict(booster, rows[names].iloc[:: len(rows) // CHECKED_ROWS + 1])

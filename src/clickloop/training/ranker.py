@@ -9,13 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from clickloop.training.rows import GROUP, SHOWN_RANK, TARGET, VARIANCE, feature_names
+from clickloop.training.rows import ENGINE_RANK, GROUP, SHOWN_RANK, TARGET, VARIANCE, feature_names
 from clickloop_client.features import BEHAVIOURAL
 
 Floats = NDArray[np.floating[Any]]
 LEVELS = 100
 # Each row is set against this many others of its list, on either side, so that long lists stay cheap.
 PARTNERS = 12
+# Any trend of the labels with the engine's rank may be a mistake about position bias. So this share of the
+# error along that trend is forgiven, and features prove themselves among results of like rank.
+DOUBT = 0.85
 ROWS_FOR_THREADS = 200_000
 BEHAVIOURAL_TREES = 30
 _BEHAVIOURAL = {"num_leaves": 4, "learning_rate": 0.1, "feature_fraction": 1, "extra_trees": False}
@@ -61,7 +64,7 @@ def fit(rows: pd.DataFrame, recipe: Recipe) -> lightgbm.Booster:
         chosen |= {"monotone_constraints": late.tolist(), "feature_contri": (1 - late).tolist()}
     data, objective = lightgbm.Dataset(rows[names].to_numpy(np.float32), params=chosen), None
     if recipe.objective == "pairs":
-        objective = _PairLoss(pair_weights(rows), target / max(target.mean(), 1e-9))
+        objective = _PairLoss(rows)
     else:
         # LambdaMART takes whole-number labels only, so they become fine levels with a linear gain.
         chosen |= {"objective": "lambdarank", "label_gain": list(range(LEVELS + 1))}
@@ -99,14 +102,23 @@ def pair_weights(rows: pd.DataFrame) -> sparse.coo_array:
 class _PairLoss:
     """Weighted squared error in each pair's difference. Its gradient is linear, so label noise cancels."""
 
-    def __init__(self, pairs: sparse.coo_array, target: Floats) -> None:
+    def __init__(self, rows: pd.DataFrame) -> None:
+        pairs = pair_weights(rows)
         weights = sparse.csr_array(pairs + pairs.T)
-        self.weights = weights * np.float32(len(target) / max(weights.sum(), 1e-9))
-        self.totals, self.target = self.weights.sum(axis=1), target
+        self.weights = weights * np.float32(len(rows) / max(float(weights.sum()), 1e-9))
+        self.totals = self.weights.sum(axis=1)
+        self.target = rows[TARGET].to_numpy() / max(rows[TARGET].mean(), 1e-9)
+        rank = rows[ENGINE_RANK].transform(np.log)
+        self.rank = rank.fillna(rank.mean()).fillna(0).to_numpy(np.float32)
+        slope = self._gradient(self.rank)
+        self.doubted = DOUBT * slope / max(float((slope * self.rank).sum()), 1.0)
 
     def __call__(self, scores: Floats, _: lightgbm.Dataset) -> tuple[Floats, Floats]:
-        error = (scores - self.target).astype(np.float32)
-        return self.totals * error - self.weights @ error, self.totals
+        gradient = self._gradient((scores - self.target).astype(np.float32))
+        return gradient - self.doubted * (gradient * self.rank).sum(), self.totals
+
+    def _gradient(self, error: Floats) -> Floats:
+        return np.asarray(self.totals * error - self.weights @ error)
 
 
 def _threads(rows: int) -> int:

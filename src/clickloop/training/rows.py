@@ -24,7 +24,7 @@ def feature_names(rows: pd.DataFrame) -> list[str]:
 def lots(rows: pd.DataFrame, salt: str) -> NDArray[np.float64]:
     """A number in [0, 1) for each row, shared by all of its query's rows, so that splits go by query."""
     codes, queries = rows["query"].factorize()
-    hashes = pd.util.hash_array(queries.to_numpy(object), hash_key=salt.ljust(16), categorize=False)
+    hashes = pd.util.hash_array(np.asarray(queries, object), hash_key=salt.ljust(16), categorize=False)
     return np.asarray(hashes[codes] % 2**32 / 2**32)
 
 

@@ -94,7 +94,8 @@ def fetch(sql: Sql, url: str, query: str, scratch: Path) -> pd.DataFrame:
 
 def normalized(frame: pd.DataFrame) -> pd.DataFrame:
     codes, texts = frame["query"].factorize()
-    return frame.assign(query=pd.Index([normalize(query) for query in texts.tolist()], dtype=str)[codes])
+    keys = pd.Series([normalize(str(query)) for query in texts.tolist()], dtype=str)
+    return frame.assign(query=keys.array.take(codes))
 
 
 def by_key(frame: pd.DataFrame, source: object) -> pd.DataFrame:

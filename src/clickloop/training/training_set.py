@@ -75,16 +75,10 @@ def by_search(
         SHOWN_RANK: shown["rank"],
         CLICKS: clicked / shown["propensity"],
     }
-    rows = (
-        shown[KEYS]
-        .assign(**own)
-        .merge(pairs[[*KEYS, ENGINE_RANK, *feature_names(pairs)]], "left", KEYS, indicator=True)
-    )
-    return (
-        pd.concat([rows, added], axis=1)[rows["_merge"] == "both"]
-        .drop(columns="_merge")
-        .reset_index(drop=True)
-    )
+    searched: pd.DataFrame = pd.concat([shown[KEYS].assign(**own), added], axis=1)
+    rows = searched.merge(pairs[[*KEYS, ENGINE_RANK, *feature_names(pairs)]], on=KEYS)
+    rows = rows[[*KEYS, *own, ENGINE_RANK, *feature_names(pairs), *added.columns]]
+    return rows.sort_values([GROUP, SHOWN_RANK], ignore_index=True)
 
 
 def summarize(rows: pd.DataFrame) -> dict[str, Any]:

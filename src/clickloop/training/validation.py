@@ -39,7 +39,8 @@ def tune(rows: pd.DataFrame, recipe: Recipe) -> Recipe:
     best = tried(recipe)
     for leaves, trees, learning_rate in LARGER:
         found = tried(larger := replace(recipe, leaves=leaves, trees=trees, learning_rate=learning_rate))
-        if not (found - best).mean() > CLEARLY * (found - best).sem():
+        gain = (found - best).to_numpy()
+        if len(gain) < 5 or gain.mean() <= CLEARLY * gain.std(ddof=1) / len(gain) ** 0.5:
             break
         recipe, best = larger, found
     return recipe
