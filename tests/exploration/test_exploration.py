@@ -73,7 +73,7 @@ def test_it_starts_only_on_the_clients_signals_and_stops_past_its_budget_or_on_a
 
     first_is_best = {"a": 0.9, "b": 0.02, "c": 0.02, "d": 0.02}
     monkeypatch.setenv("CLICKLOOP_EXPLORATION__SHARE", "0.2")
-    site.turn(2, appeal=first_is_best, tamper=own_ids)
+    site.turn(3, appeal=first_is_best, tamper=own_ids)
     assert not exploring()
     site.turn(1, appeal=first_is_best)
     assert exploring()

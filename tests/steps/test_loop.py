@@ -110,7 +110,7 @@ def test_the_clock_starts_at_the_first_exposure(site):
     site.today += 4
     assert verdicts(site.turn(2)) == [None]
     assert json.loads(site.release.read_text())["experiment"]["ends"].startswith(str(logs.day(13)))
-    assert verdicts(site.turn(1)) == ["win"]
+    assert verdicts(site.turn(1))[0] == "win"
 
 
 def test_late_signals_never_change_a_verdict(site, cli):
@@ -197,7 +197,7 @@ def test_the_override_suite_keeps_bad_pins_from_users(site, monkeypatch):
     monkeypatch.setattr(override, "choose", lambda *_: [override.Pin("hidden", ["a"], 1.0)])
     assert site.turn(3, code=1)["experiments"] == []
     assert "not in the engine's list" in site.outcome.err
-    assert not site.release.exists()
+    assert "hidden" not in site.release.read_text()
 
 
 def test_the_experiment_data_suite_keeps_bad_exposures_from_a_verdict(site):

@@ -43,8 +43,8 @@ def exploration(as_json: Json = False) -> None:
     from clickloop.steps import exploration
 
     with opened() as loop:
-        found = exploration.report(loop)
-    report(as_json, found, _explored(found) if found else ["Nothing has been explored yet."])
+        found, state = exploration.report(loop), exploration.state(loop)
+    report(as_json, found or {"state": state}, _explored(found) if found else [state])
 
 
 def _explored(found: dict[str, Any]) -> Iterator[str]:

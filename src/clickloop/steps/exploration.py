@@ -7,8 +7,8 @@ from typing import Any
 
 from clickloop.chance import Z, percent
 from clickloop.errors import BadInput, Blocked, Unavailable, Waiting
-from clickloop.steps import judgments, release, rendering, signals
-from clickloop.store import days, files, hops, releases, snapshots
+from clickloop.steps import proposal, release, rendering, signals
+from clickloop.store import days, experiments, files, hops, releases, snapshots
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql
@@ -26,10 +26,14 @@ def explore(loop: Loop, today: date) -> str:
     with loop.lock("writer"):
         if paused := loop.ledger.get("paused"):
             raise Waiting(f"{paused} Exploration is not renewed until `clickloop resume`.")
+        if reason := _why_none(loop, today):
+            raise Waiting(_serve(loop, None, reason))
+        # Until the data is fresh enough for a push, what is already being explored goes on.
+        snapshot = proposal.fresh_snapshot(loop, today)
         try:
-            made = _renew(loop, today)
-        except (Waiting, Blocked) as reason:
-            _serve(loop, None, str(reason))
+            made = _renew(loop, snapshot, today)
+        except (Waiting, Blocked) as stop:
+            _serve(loop, None, str(stop))
             raise
         share, pooled = percent(loop.settings.exploration.share), made.summary["queries"]
         guided = f", with chosen candidates for {pooled:,} queries" * bool(pooled)
@@ -40,8 +44,14 @@ def report(loop: Loop) -> dict[str, Any] | None:
     """Reads the ledger only."""
     if not (built := hops.latest(loop, Hop.EXPLORATION)):
         return None
-    state = loop.ledger.get("exploration_state") if not loop.ledger.get("paused") else "Pushes are paused."
-    return built[Hop.EXPLORATION].summary | {"state": state, "running": bool(loop.ledger.get("exploration"))}
+    running = bool(loop.ledger.get("exploration"))
+    return built[Hop.EXPLORATION].summary | {"state": state(loop), "running": running}
+
+
+def state(loop: Loop) -> str:
+    if loop.ledger.get("paused"):
+        return "Exploration is not renewed while pushes are paused."
+    return loop.ledger.get("exploration_state") or "Exploration starts with the first run that could push."
 
 
 def _serve(loop: Loop, made: Output | None, state: str) -> str:
@@ -57,22 +67,24 @@ def _serve(loop: Loop, made: Output | None, state: str) -> str:
     return state
 
 
-def _renew(loop: Loop, today: date) -> Output:
-    chosen = loop.settings.exploration
-    settings = chosen.model_dump(mode="json")
+def _why_none(loop: Loop, today: date) -> str | None:
+    chosen, stopped = loop.settings.exploration, loop.ledger.get("exploration_stopped")
     if not chosen.share:
-        raise Waiting("Exploration is switched off in the settings.")
-    if (stopped := loop.ledger.get("exploration_stopped")) and stopped["settings"] == settings:
-        raise Waiting(stopped["reason"])
+        return "Exploration is switched off in the settings."
+    if stopped and stopped["settings"] == chosen.model_dump(mode="json"):
+        return str(stopped["reason"])
+    if loop.settings.experiment.approval and not experiments.history(loop):
+        return "Exploration waits until a person has approved the first challenger."
     signals.refresh(loop)
-    usable = days.usable(loop, today)
-    if not any(
-        day.output.summary["counts"].get("explorable")
-        for day in usable
-        if (today - day.day).days <= FRESH_DAYS
-    ):
-        raise Waiting("Exploration waits for signals from the client's `rank` to arrive and pass.")
-    snapshot = judgments.judge(loop, today)
+    recent = [day for day in days.usable(loop, today) if (today - day.day).days <= FRESH_DAYS]
+    if not any("explorable" in day.output.summary["counts"] for day in recent):
+        return "Exploration waits for signals from the client's `rank` to arrive and pass."
+    return None
+
+
+def _renew(loop: Loop, snapshot: Output, today: date) -> Output:
+    chosen, usable = loop.settings.exploration, days.usable(loop, today)
+    settings = chosen.model_dump(mode="json")
     window = [day for day in usable if str(day.day) in snapshot.summary["days"]]
     # After a stop, the days that caused it do not count against a new start.
     since = loop.ledger.get("exploration_since") or ""

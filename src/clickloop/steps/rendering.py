@@ -104,7 +104,7 @@ def render(loop: Loop, release: Release) -> Rendered:
     if AFFINITY in features and (built := hops.history(loop, Hop.AFFINITIES)):
         newest = max(built, key=lambda output: (not output.problems, output.key, int(output.id[1:])))
         affinities = None if newest.problems else file(newest, lambda path: _write_affinities(newest, path))
-    exploring = terms["exploration"] and (hops.get(loop, terms["exploration"]).path / "exploration.json")
+    exploring = (pools := loop.ledger.get("exploration")) and hops.get(loop, pools).path / "exploration.json"
     document = {
         "format": FORMAT,
         "loop": loop.settings.name,

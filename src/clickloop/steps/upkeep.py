@@ -156,9 +156,8 @@ def _outdated(loop: Loop) -> list[hops.Output]:
     needed = {output.id for output in hops.latest(loop, Hop.SIGNALS).values()} | {loop.ledger.get("shared")}
     for past in experiments.history(loop):
         needed |= {past.snapshot, *past.treatment.values(), *past.control.values()}
-    issued = releases.history(loop)
-    needed |= {output for one in issued for output in one.champion.values()}
-    needed |= {one.terms.get("exploration") for one in issued[-1:]}
+    needed |= {output for one in releases.history(loop) for output in one.champion.values()}
+    needed.add(loop.ledger.get("exploration"))
     needed |= {output for entry in experiments.queued(loop) for output in (entry.output, entry.snapshot)}
     needed |= {output.id for output in hops.latest(loop, Hop.EXPERIMENT_DATA).values()}
     daily = (*mining.BUILDERS, Hop.EXPLORATION)

@@ -52,7 +52,7 @@ def last_win(loop: Loop) -> experiments.Experiment | None:
 
 
 def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None = None) -> None:
-    """Record a release, if what users should get has changed."""
+    """Record a release, if what users should get has changed. Exploration's daily renewal needs none."""
     experiment, current, chosen = experiments.running(loop), newest(loop), loop.settings
     terms = {
         "off": bool(loop.ledger.get("off")),
@@ -64,7 +64,6 @@ def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None =
             "salt": files.digest(chosen.name, "holdback")[:12],
             "share": chosen.experiment.holdback_share,
         },
-        "exploration": loop.ledger.get("exploration") or None,
         "serving": chosen.training.serving,
         "boosts": chosen.boosts.enabled,
         "ends_on": experiment and str(experiment.ends_on),
@@ -75,7 +74,7 @@ def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None =
     if (
         due == (current.champion, current.wins, current.experiment, current.terms)
         if current
-        else not (experiment or terms["exploration"])
+        else not (experiment or loop.ledger.get("exploration"))
     ):
         return
     if current and new.wins != current.wins:
