@@ -4,6 +4,8 @@ import time
 
 import requests
 
+from clickloop.deploy.loading import DAGS
+
 UNFINISHED = ("queued", "running")
 
 
@@ -11,13 +13,13 @@ def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(1)
+        time.sleep(0.5)
     return result
 
 
 class Api:
-    def __init__(self, url, password):
-        self.url = url
+    def __init__(self, url, password, loop="clickloop"):
+        self.url, self.loop = url, loop
         self.session = requests.Session()
         self.session.trust_env = False
         token = self.call("POST", "/auth/token", username="admin", password=password)["access_token"]
@@ -28,19 +30,20 @@ class Api:
         assert response.ok, response.text
         return response.json()
 
-    def dags(self):
-        return {dag["dag_id"] for dag in self.call("GET", "/api/v2/dags")["dags"]}
+    def parsed(self):
+        found = {dag["dag_id"] for dag in self.call("GET", "/api/v2/dags")["dags"]}
+        return {f"{self.loop}_{name}" for name in DAGS} <= found
 
-    def unpause(self, *names):
+    def unpause(self, *names, paused=False):
         for name in names:
-            self.call("PATCH", f"/api/v2/dags/clickloop_{name}", is_paused=False)
+            self.call("PATCH", f"/api/v2/dags/{self.loop}_{name}", is_paused=paused)
 
     def trigger(self, name, **params):
         conf = {key: str(value) for key, value in params.items()}
-        return self.call("POST", f"/api/v2/dags/clickloop_{name}/dagRuns", logical_date=None, conf=conf)
+        return self.call("POST", f"/api/v2/dags/{self.loop}_{name}/dagRuns", logical_date=None, conf=conf)
 
     def runs(self, name, run_type=None):
-        runs = self.call("GET", f"/api/v2/dags/clickloop_{name}/dagRuns?limit=100")["dag_runs"]
+        runs = self.call("GET", f"/api/v2/dags/{self.loop}_{name}/dagRuns?limit=100")["dag_runs"]
         return [run for run in runs if run_type in (None, run["run_type"])]
 
     def finish(self, run):
@@ -50,7 +53,7 @@ class Api:
         return {task["task_id"]: task["state"] for task in tasks}
 
     def open_requests(self):
-        found = self.call("GET", "/api/v2/dags/clickloop_approval/dagRuns/~/hitlDetails")["hitl_details"]
+        found = self.call("GET", f"/api/v2/dags/{self.loop}_approval/dagRuns/~/hitlDetails")["hitl_details"]
         waiting = ("awaiting_input", "deferred")
         return [one for one in found if one["task_instance"]["state"] in waiting]
 
@@ -66,9 +69,9 @@ class Api:
 
         def idle():
             runs = self.call("GET", "/api/v2/dags/~/dagRuns?state=queued&state=running")
-            return runs["total_entries"] == 0
+            return not any(run["dag_id"].startswith(f"{self.loop}_") for run in runs["dag_runs"])
 
-        wait_until(lambda: idle() and not time.sleep(4) and idle(), seconds=300)
+        wait_until(lambda: idle() and not time.sleep(3) and idle(), seconds=300)
 
 
 def _path(run):

@@ -1,4 +1,4 @@
-"""The loop under a real scheduler, with Airflow and the ledger both on Postgres."""
+"""Loops under one real scheduler, with Airflow and the ledgers on Postgres. Each test has its own loop."""
 
 from datetime import timedelta
 
@@ -6,23 +6,38 @@ import pytest
 import requests
 from sqlalchemy import make_url
 
+import conftest
 from airflow_api import Api, wait_until
 from clickloop.deploy.install import install
+from clickloop.deploy.loading import DAGS
 from clickloop.deploy.local_airflow import LocalAirflow
 from clickloop.deploy.processes import stopping_children
 from clickloop.simulation import Shop
 from clickloop.steps import run, signals
 from clickloop.steps.ingest import ingest
-from clickloop.steps.status import status
+from clickloop.steps.status import history, status
 from clickloop.store import hops
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
 
 SETTINGS = """
+name = "{name}"
 ledger.url = "{url}"
 signals = {{ files = ["incoming"], settle_seconds = 0 }}
 training.features = "features.csv"
-experiment = {{ min_days = 2, first_share = 1 }}
+exploration.share = 0
+experiment = {{ min_days = 2, first_share = 1, approval = {approval} }}
+"""
+IMPATIENT = """
+import datetime, clickloop.deploy.approval
+clickloop.deploy.approval.OPEN_FOR = datetime.timedelta(seconds=1)
+"""
+# Tasks are forked from the scheduler, so this spares each its imports. The packaging tests run them cold.
+PRELOAD = """
+import sys
+if "scheduler" in sys.argv:
+    import clickloop.steps.run, clickloop.steps.diagnosis, clickloop.store.suites
+    clickloop.store.suites.library()
 """
 
 
@@ -30,34 +45,60 @@ def ago(days):
     return real_today() - timedelta(days)
 
 
-@pytest.fixture
-def home(tmp_path, postgres_url):
-    """A loop whose experiment has one of the two days that it needs, with yesterday's file not yet read."""
-    home, shop = tmp_path / "home", Shop()
-    shop.write_features(home / "features.csv")
-    (home / "clickloop.toml").write_text(SETTINGS.format(url=postgres_url))
-    (home / "incoming").mkdir()
-    with Loop.open(home) as loop:
-        for days in (5, 4, 3, 2):
-            shop.write_day(ago(days), loop.release_path, tmp_path / "day.csv", searches=5000)
-            ingest(loop, [tmp_path / "day.csv"])
-            if days <= 3:
-                assert run.run(loop, ago(days - 1)) == []
-        shop.write_day(ago(1), loop.release_path, home / "incoming/yesterday.csv", searches=5000)
-    return home
+@pytest.fixture(scope="module")
+def postgres_url():
+    yield from conftest.postgres_url.__wrapped__()
 
 
-@pytest.fixture
-def api(tmp_path, postgres_url, home):
-    database = make_url(postgres_url).set(drivername="postgresql+psycopg2").render_as_string(False)
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory, postgres_url):
+    url = make_url(postgres_url).set(drivername="postgresql+psycopg2").render_as_string(False)
     with stopping_children():
-        airflow = LocalAirflow(tmp_path / "airflow", database)
-        install(airflow.home, home=home, schedule="0 0 * * *")
+        airflow = LocalAirflow(tmp_path_factory.mktemp("scheduler") / "airflow", url)
+        for name in ("daily", "backfilled", "asking"):
+            home = airflow.home / "loops" / name
+            (home / "incoming").mkdir(parents=True)
+            approval = str(name == "asking").lower()
+            (home / "clickloop.toml").write_text(SETTINGS.format(name=name, url=url, approval=approval))
+            install(airflow.home, name=name, schedule="0 0 * * *")
+        (airflow.home / "plugins/preload.py").write_text(PRELOAD)
+        airflow.environment["AIRFLOW__CORE__LAZY_LOAD_PLUGINS"] = "False"
         airflow.run("db", "migrate")
-        airflow.serve()
-        api = Api(airflow.url, airflow.password)
-        wait_until(lambda: len(api.dags()) == 6)
-        yield api
+        airflow.run("dags", "reserialize")
+        airflow.serve("api-server", "scheduler")
+        yield airflow
+
+
+@pytest.fixture
+def start(airflow):
+    """Brings a loop to the state that a test starts from, and pauses its DAGs afterwards."""
+    api = Api(airflow.url, airflow.password)
+
+    def start(name, prepare):
+        api.loop, home = name, airflow.home / "loops" / name
+        with Loop.open(home) as loop:
+            prepare(loop, Shop())
+        return api, home
+
+    yield start
+    api.unpause(*DAGS, paused=True)
+
+
+def mid_experiment(loop, shop):
+    """Its experiment has one of the two days that it needs, and yesterday's file is not yet read."""
+    shop.write_features(loop.home / "features.csv")
+    for days in (5, 4, 3, 2):
+        shop.write_day(ago(days), loop.release_path, loop.home / "day.csv", searches=5000)
+        ingest(loop, [loop.home / "day.csv"])
+        if days <= 3:
+            assert run.run(loop, ago(days - 1)) == []
+    shop.write_day(ago(1), loop.release_path, loop.home / "incoming/yesterday.csv", searches=5000)
+
+
+def awaiting_approval(loop, shop):
+    for days in (3, 2, 1):
+        shop.write_day(ago(days), loop.release_path, loop.home / f"incoming/{days}.csv")
+    assert run.run(loop, real_today()) == []
 
 
 def state(home):
@@ -65,7 +106,8 @@ def state(home):
         return status(loop).to_json()
 
 
-def test_a_scheduled_day_reaches_the_gate_and_only_its_win_trains(api, home):
+def test_a_scheduled_day_reaches_the_gate_and_only_its_win_trains(start):
+    api, home = start("daily", mid_experiment)
     api.unpause("training")
     assert api.finish(api.trigger("training")) == {"train": "skipped"}
     assert [experiment["verdict"] for experiment in state(home)["experiments"]] == [None]
@@ -83,9 +125,15 @@ def test_a_scheduled_day_reaches_the_gate_and_only_its_win_trains(api, home):
     assert state(home)["days"] == {"passed": 5, "blocked": 0}
     assert (model["experiment"], model["snapshot"]) == (won["id"], won["snapshot"])
 
+    events = api.call("GET", "/api/v2/assets/events?source_task_id=judge")["asset_events"]
+    with Loop.open(home) as loop:
+        assert (
+            events[0]["extra"]["rows"] == hops.get(loop, events[0]["extra"]["snapshot"]).summary["judgments"]
+        )
+
     # The plugin gives the same account, and only to someone who has signed in.
-    assert api.call("GET", "/clickloop/clickloop/status")["models"] == [model]
-    assert requests.get(f"{api.url}/clickloop/clickloop/status", timeout=30).status_code == 401
+    assert api.call("GET", "/clickloop/daily/status")["models"] == [model]
+    assert requests.get(f"{api.url}/clickloop/daily/status", timeout=30).status_code == 401
 
     # A date given in the form travels through both assets, and the gate will not go back to it.
     api.settle()
@@ -100,7 +148,8 @@ def test_a_scheduled_day_reaches_the_gate_and_only_its_win_trains(api, home):
     assert (home / "release.json").read_text() == release
 
 
-def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(api, home):
+def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(start):
+    api, home = start("backfilled", mid_experiment)
     with Loop.open(home) as loop:
         ingest(loop, [home / "incoming/yesterday.csv"])
         assert run.run(loop, real_today()) == []
@@ -118,7 +167,7 @@ def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(a
     api.call(
         "POST",
         "/api/v2/backfills",
-        dag_id="clickloop_signals",
+        dag_id="backfilled_signals",
         from_date=f"{ago(4)}T00:00:00Z",
         to_date=f"{ago(2)}T00:00:00Z",
         run_backwards=True,
@@ -144,3 +193,39 @@ def test_backfills_beside_the_daily_run_repair_history_and_change_nothing_live(a
     after = state(home)
     assert (after["experiments"][0], after["models"]) == (before["experiments"][0], before["models"])
     assert (home / "release.json").read_text() == release
+
+
+def test_silence_pushes_nothing_and_an_answer_wakes_the_gate(airflow, start):
+    api, home = start("asking", awaiting_approval)
+
+    # Each task reads the loader afresh, so this shortens the wait of one request only.
+    loader = airflow.home / "dags/clickloop_loop_asking.py"
+    patient = loader.read_text()
+    loader.write_text(IMPATIENT + patient)
+    api.unpause("approval")
+    lapsed = api.trigger("approval")
+    assert api.finish(lapsed) == {"describe": "success", "ask": "success", "record": "skipped"}
+    loader.write_text(patient)
+
+    api.unpause("gate")
+    assert api.finish(api.trigger("gate"))["push"] == "skipped"
+    [request] = wait_until(api.open_requests)
+    again = api.finish(api.trigger("gate"))
+    assert (again["push"], again["request_approval"]) == ("skipped", "skipped")
+    with Loop.open(home) as loop:
+        [queued] = status(loop).queue
+        assert (queued.approved, status(loop).experiments) == (None, [])
+    assert queued.output in request["body"]
+    assert api.runs("gate", "asset_triggered") == []
+
+    api.answer(request, "Approve")
+    [woken] = wait_until(lambda: api.runs("gate", "asset_triggered"))
+    assert "failed" not in api.finish(woken).values()
+    assert [run["state"] for run in api.runs("approval")] == ["success", "success"]
+    with Loop.open(home) as loop:
+        [experiment] = status(loop).experiments
+        answers = [event for event in history(loop) if event["action"] in ("approve", "reject")]
+    assert experiment.treatment == {"override": queued.output}
+    assert [(event["actor"], event["action"], event["detail"]) for event in answers] == [
+        ("admin", "approve", queued.output)
+    ]
