@@ -167,9 +167,9 @@ def test_boosts_multiply_the_text_score_below_the_pins(app):
 
 
 def test_the_most_pins_work_and_one_more_is_refused(app):
-    many = ["l9", *(f"gone{n}" for n in range(498)), "l4"]
+    many = ["l9", *(f"gone{n}" for n in range(98)), "l4"]
     app.sync(pins(*many))
-    with pytest.raises(Blocked, match="501 pins"):
+    with pytest.raises(Blocked, match="101 pins"):
         app.sync(pins(*many), pins("l2", *many))
     assert app.search("champion")[:3] == ["l9", "l4", "l0"]
 
@@ -291,6 +291,19 @@ def test_a_few_faults_are_retried_and_a_silent_engine_is_given_up_on(stack, home
             app.sync(pins("l5"), pins("l9"))
         assert len(proxy.seen) == tries
     assert app.search() == first("l5")[:10]
+
+
+def test_a_push_too_large_for_zookeeper_is_never_sent(solr, home):
+    many = Served({f"q{n}": ["l9", "x" * 3000] for n in range(200)})
+    with stacks.proxy(solr) as proxy:
+        app, system = App(stacks.Solr(solr, DOCS), home, proxy.url), {"mode": "solrcloud"}
+        proxy.fault = lambda request: system if request.path.endswith("info/system") else None
+        with pytest.raises(Blocked, match=r"Raise jute\.maxbuffer"):
+            app.sync(many)
+        assert {request.command for request in proxy.seen} == {"GET"}
+        system["jvm"] = {"jmx": {"commandLineArgs": ["-Djute.maxbuffer=0x9fffff"]}}
+        app.sync(many)
+    assert app.search(key="q7")[0] == "l9"
 
 
 def test_a_slow_push_gives_way_to_a_rollback(stack, home, proxy):

@@ -11,6 +11,8 @@ from clickloop_client.engines import BOOST_BITS, BOOST_STEP
 
 # For one query. Both engines stop at 1,024 clauses.
 MOST_DOCS = 500
+# A model in Solr has a leaf for each.
+MOST_PINS = 100
 LEVELS = range(-(2 ** (BOOST_BITS - 1)), 2 ** (BOOST_BITS - 1))
 
 Json = dict[str, Any]
@@ -28,8 +30,8 @@ class Arm:
     def of(
         pins: Mapping[str, Sequence[str]], boosts: Mapping[str, Mapping[str, float]], model: Model | None
     ) -> "Arm":
-        if (most := max(map(len, pins.values()), default=0)) > MOST_DOCS:
-            raise Blocked(f"A query has {most:,} pins, and an engine takes {MOST_DOCS}.")
+        if (most := max(map(len, pins.values()), default=0)) > MOST_PINS:
+            raise Blocked(f"A query has {most:,} pins, and an engine takes {MOST_PINS}.")
         return Arm(
             pins, {query: levels for query, docs in boosts.items() if (levels := _levels(docs))}, model
         )

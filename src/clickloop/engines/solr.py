@@ -7,6 +7,7 @@ points `clickloop.pins` and `clickloop.rq` at its own query's entries in it.
 import math
 from collections.abc import Mapping
 
+from clickloop.engines import solr_cloud
 from clickloop.engines.arms import LEVELS, Arm, Json, query_of
 from clickloop.engines.solr_ltr import SolrLtr
 from clickloop.errors import Blocked
@@ -33,6 +34,9 @@ class Solr(SolrLtr):
             "delete": sorted(ours.keys() - self._due.keys()),
         }
         self._changes = {verb: change for verb, change in changes.items() if change}
+        if changes["set"]:
+            theirs = {name: kept for name, kept in stored.items() if name not in ours}
+            solr_cloud.require_room(self.http, "parameter sets", {"params": theirs | self._due}, indent=2)
         return {}, bool(self._changes)
 
     def trial(self, held: Json, name: str, key: str) -> Json:

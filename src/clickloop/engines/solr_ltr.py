@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from clickloop.engines import trees
-from clickloop.engines.arms import LEVELS, MOST_DOCS, Hit, Json, filled
+from clickloop.engines import solr_cloud, trees
+from clickloop.engines.arms import LEVELS, MOST_PINS, Hit, Json, filled
 from clickloop.engines.transport import Rejected, Transport
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
@@ -23,7 +23,7 @@ REQUEST = {"defType": "edismax", "q": "{{query}}"}
 
 class SolrLtr:
     def __init__(self, http: Transport, chosen: EngineSettings, description: Json) -> None:
-        self.http, self.chosen, self.index, self.description = http, chosen, chosen.index, description
+        self.http, self.chosen, self.index, self.description = http, chosen, str(chosen.index), description
         self.name, self.id_field = description["name"], description["id_field"]
 
     def select(self, parameters: Json) -> list[Json]:
@@ -47,10 +47,11 @@ class SolrLtr:
     def upload(self, model: Model) -> None:
         name, path = f"{self.name}.{model.version}", f"{self.index}/schema/model-store"
         store, features = self._store
-        if any(held["name"] == name for held in self.http.call("GET", path).get("models", [])):
+        stored = self.http.call("GET", path).get("models", [])
+        if any(held["name"] == name for held in stored):
             return
         model.require(features, self.chosen.feature_store)
-        pins = trees.table(OWN[0], [height * 2.0 * model.bound for height in range(MOST_DOCS + 1)])
+        pins = trees.table(OWN[0], [height * 2.0 * model.bound for height in range(MOST_PINS + 1)])
         boosts = trees.table(OWN[1], [0, *(level * BOOST_STEP for level in LEVELS)])
         forest = [{"weight": "1", "root": trees.for_solr(tree)} for tree in [*model.trees, boosts, pins]]
         definition = {
@@ -60,7 +61,8 @@ class SolrLtr:
             "features": [{"name": feature} for feature in [*model.features, *OWN]],
             "params": {"isNullSameAsZero": False, "trees": forest},
         }
-        self._put(path, definition)
+        solr_cloud.require_room(self.http, "models", {"managedList": [*stored, definition]})
+        solr_cloud.put(self.http, self.index, path, definition)
 
     def delete(self, version: str) -> None:
         self.http.call("DELETE", f"{self.index}/schema/model-store/{self.name}.{version}")
@@ -95,7 +97,7 @@ class SolrLtr:
                 "Enable its LTR module, and upload your features."
             )
         features = self.http.call("GET", f"{path}/{theirs}")["features"]
-        own = [
+        own: list[Json] = [
             {
                 "name": name,
                 "class": "org.apache.solr.ltr.feature.SolrFeature",
@@ -110,14 +112,8 @@ class SolrLtr:
                 | {"store": store, "params": {"defaultValue": "NaN"} | (feature.get("params") or {})}
                 for feature in [*features, *own]
             ]
-            self._put(path, copies)
+            solr_cloud.put(self.http, self.index, path, copies)
         return store, [feature["name"] for feature in features]
-
-    def _put(self, path: str, body: object) -> None:
-        self.http.call("PUT", path, json=body)
-        if self.http.call("GET", "admin/info/system").get("mode") == "solrcloud":
-            # Until then, only the replica that took the request knows of it.
-            self.http.call("GET", "admin/collections", params={"action": "RELOAD", "name": self.index})
 
 
 def _escaped(text: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from requests.auth import HTTPBasicAuth
 
 from clickloop.errors import Blocked, Undelivered
 from clickloop.settings.engine import EngineSettings
@@ -41,7 +42,7 @@ class Transport:
             session.headers["Authorization"] = f"{scheme} {chosen.token.get_secret_value().strip()}".encode()
         elif chosen.username:
             password = chosen.password.get_secret_value() if chosen.password else ""
-            session.auth = (chosen.username.encode(), password.encode())
+            session.auth = HTTPBasicAuth(chosen.username.encode(), password.encode())
 
     def call(self, method: str, path: str, **body: Any) -> Any:
         """Every call that clickloop makes is safe to repeat."""
@@ -103,7 +104,7 @@ def located(chosen: EngineSettings, connections: Callable[[str], Any] | None) ->
         host = found.host if "://" in (found.host or "://") else f"{found.schema or 'https'}://{found.host}"
         url = urlsplit(host or "")
         url = url._replace(netloc=f"{url.netloc}:{found.port}") if found.port and not url.port else url
-        known = {"url": url.geturl()} if host else {}
+        known: dict[str, Any] = {"url": url.geturl()} if host else {}
         if found.password:
             known |= {"username": found.login, "password": found.password, "token": None}
             known |= {} if found.login else {"token": found.password}
