@@ -191,6 +191,12 @@ def test_exports_hold_the_winning_grades(win):
         training.export(win.under(STORE.table, leave_out="ratng"), loop.home / "set.csv")
 
 
+def test_features_of_the_query_alone_are_refused(win):
+    table = STORE.table[["query", "doc_id"]].assign(length=STORE.table["query"].str.len())
+    with pytest.raises(Blocked, match="No feature varies"):
+        training.train(win.under(table, leave_out=HISTORY))
+
+
 def test_searches_teach_tastes_and_segments_and_store_no_user(tmp_path):
     with opened(tmp_path, searches=20_000, tastes=True) as win:
         trained = training.train(loop := win.under(STORE.table, labels="funnel"))

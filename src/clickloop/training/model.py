@@ -10,11 +10,10 @@ import pandas as pd
 
 from clickloop.training import catalog, ranker, validation
 from clickloop.training.ranker import Recipe
-from clickloop.training.rows import feature_names
+from clickloop.training.rows import feature_names, varies
 from clickloop_client.catalog import Catalog
 from clickloop_client.model import FORMAT
 
-# A model's scores are checked on this many rows, spread through its training set.
 CHECKED_ROWS = 50_000
 
 
@@ -31,7 +30,7 @@ def write(rows: pd.DataFrame, objective: str, context: Mapping[str, Any], folder
         served["catalog"] = vars(catalog.cut_down(Catalog(**context["catalog"]), needed))
     (folder / "model.txt").write_text(trees)
     (folder / "served.json").write_text(json.dumps(served, sort_keys=True, separators=(",", ":")))
-    scores = ranker.predict(booster, rows[names].iloc[:: len(rows) // CHECKED_ROWS + 1])
+    scores = ranker.predict(booster, rows[names].iloc[:CHECKED_ROWS])
     metrics = {name: float(value) for name, value in metrics.items()}
     checked = ("agreement", "lift", "lift_at_most", "cold_lift", "cold_lift_at_most")
     return {
@@ -45,7 +44,7 @@ def write(rows: pd.DataFrame, objective: str, context: Mapping[str, Any], folder
         "parameters": vars(recipe) | {"trees": booster.num_trees()},
         # The suite reads plain columns.
         "not_finite": int((~np.isfinite(scores)).sum()),
-        "distinct_scores": len(np.unique(scores)),
+        "ranks": int(varies(rows.iloc[:CHECKED_ROWS], scores)),
         "checked": int("lift" in metrics),
         **{name: metrics.get(name) for name in checked},
     }

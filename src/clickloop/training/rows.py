@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from clickloop.training.table import KEYS
 
@@ -19,6 +19,12 @@ GROUP, LABEL, TARGET, VARIANCE, SHOWN_RANK, ENGINE_RANK, CLICKS = OWN
 
 def feature_names(rows: pd.DataFrame) -> list[str]:
     return [name for name in rows.columns if name not in (*KEYS, *OWN)]
+
+
+def varies(rows: pd.DataFrame, values: ArrayLike) -> bool:
+    """Within any list. A difference between lists ranks nothing."""
+    group, filled = rows[GROUP].to_numpy(), np.nan_to_num(np.asarray(values), nan=np.inf)
+    return bool(((filled[1:] != filled[:-1]) & (group[1:] == group[:-1])).any())
 
 
 def lots(rows: pd.DataFrame, salt: str) -> NDArray[np.float64]:

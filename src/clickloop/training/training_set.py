@@ -18,6 +18,7 @@ from clickloop.training.rows import (
     VARIANCE,
     beside,
     feature_names,
+    varies,
 )
 from clickloop.training.table import KEYS
 from clickloop_client.features import context
@@ -88,9 +89,7 @@ def summarize(rows: pd.DataFrame) -> dict[str, Any]:
         "queries": rows["query"].nunique(),
         "features": names,
         "rankable_lists": int((labels.max() > labels.min()).sum()),
-        "varying_features": sum(
-            bool(rows[name].max() > rows[name].min() or 0 < rows[name].count() < len(rows)) for name in names
-        ),
+        "varying_features": sum(varies(rows, rows[name]) for name in names),
     }
 
 
