@@ -169,6 +169,6 @@ if __name__ == "__main__":
     )
     parser.add_argument("--searches", type=int, nargs="+", default=[750_000, 3_000_000])
     parser.add_argument("--data", type=Path, default=os.environ.get("CLICKLOOP_TEST_DATA"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203])
     chosen = parser.parse_args()
     parts[chosen.part](chosen)

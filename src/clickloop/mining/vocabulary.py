@@ -91,7 +91,7 @@ def _misspellings(pairs: pd.DataFrame) -> pd.DataFrame:
     shared = pairs["clickers"] * pairs["click_overlap"] >= 2
     # A slip is usually the rarer of the two, and a long query seldom has a real one a letter away.
     rarer = (0.5 * np.log(pairs["target_users"] / pairs["users"])).clip(-1, 0.5)
-    longer = np.log(np.fromiter((len(query.encode()) for query in pairs["term"]), float) / 9).clip(-0.7, 1)
+    longer = np.log(np.fromiter((len(query.encode()) for query in pairs["term"]), float) / 7).clip(-0.7, 1)
     pairs = pairs.assign(confidence=intent.same_need(pairs, forgivable, rarer + 1.2 * longer, directed=True))
     pairs = pairs[
         (pairs["confidence"] >= CONFIDENT)
