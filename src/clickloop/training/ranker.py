@@ -106,7 +106,7 @@ class _PairLoss:
         pairs = pair_weights(rows)
         weights = sparse.csr_array(pairs + pairs.T)
         self.weights = weights * np.float32(len(rows) / max(float(weights.sum()), 1e-9))
-        self.totals = self.weights.sum(axis=1)
+        self.totals: Floats = np.asarray(self.weights.sum(axis=1), np.float32)
         self.target = rows[TARGET].to_numpy() / max(rows[TARGET].mean(), 1e-9)
         rank = rows[ENGINE_RANK].transform(np.log)
         self.rank = rank.fillna(rank.mean()).fillna(0).to_numpy(np.float32)
