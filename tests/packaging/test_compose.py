@@ -83,10 +83,11 @@ def test_its_commands_bring_up_an_airflow_that_runs_the_signals_dag(project, pos
 
     with processes.stopping_children():
         assert start("init").wait() == 0, (project / "init.log").read_text()
-        for name in stack.keys() - {"init", "postgres"}:
-            start(name)
+        start("api-server")
         wait_until(lambda: listening(port))
         api = Api(f"http://127.0.0.1:{port}", settings["AIRFLOW_ADMIN_PASSWORD"])
-        wait_until(lambda: len(api.dags()) == 6)
+        for name in stack.keys() - {"init", "postgres", "api-server"}:
+            start(name)
+        wait_until(api.parsed)
         [daily] = wait_until(lambda: api.runs("signals"))
         assert set(api.finish(daily).values()) == {"success"}

@@ -14,6 +14,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from airflow_api import Api, wait_until
+from clickloop.deploy.loading import DAGS
 from clickloop.deploy.processes import stopping_children
 
 CHECKOUT = Path(__file__).parents[2]
@@ -54,6 +55,7 @@ def test_the_demo_improves_the_shop_and_leaves_a_private_ui_up_until_ctrl_c(scri
     with demo(scripts, tmp_path, "--json", CLICKLOOP_EXPERIMENT__MIN_DAYS="20", **own) as process:
         report = json.loads(process.stdout.readline() or pytest.fail(process.stderr.read()))
         assert [experiment["verdict"] for experiment in report["experiments"][:2]] == ["lose", "win"]
+        assert report["experiments"][2]["challenger"] == "model"
         assert [model["experiment"] for model in report["models"]] == ["e2"]
         ndcg = report["true_ndcg"]
         assert min(ndcg["champion"], ndcg["model"]) > ndcg["engine"] > ndcg["rolled_back"]
@@ -65,6 +67,8 @@ def test_the_demo_improves_the_shop_and_leaves_a_private_ui_up_until_ctrl_c(scri
         api = Api(report["ui"]["url"], json.loads(passwords.read_text())["admin"])
         [training] = api.runs("training", "manual")
         assert "Model m1 passed" in api.log(training, "train")
+        for view, words in {"overview": "is healthy", "exploration": "Searches explored"}.items():
+            assert words in api.session.get(f"{api.url}/clickloop/clickloop/{view}").text
         # The schedule carries on from the simulated days, with no failure and no second model.
         wait_until(lambda: api.runs("gate", "asset_triggered"))
         api.settle()
@@ -114,5 +118,5 @@ def test_after_init_airflow_lists_the_dags_and_the_plugin(scripts, tmp_path):
     dags = json.loads(run(scripts / "clickloop", "init", tmp_path, "--json"))["dags"]
     run(python, "-m", "airflow", "db", "migrate")
     listed = run(python, "-m", "airflow", "dags", "list", "--local", "--output", "plain")
-    assert [dag in listed for dag in dags] == [True] * 6
+    assert [dag in listed for dag in dags] == [True] * len(DAGS)
     assert "/clickloop" in run(python, "-m", "airflow", "plugins", "--output", "json")

@@ -15,10 +15,11 @@ from scipy.stats import beta
 
 import logs
 from clickloop.errors import Undelivered
-from clickloop.experiments import webhook
+from clickloop.experiments import override, webhook
+from clickloop.experiments.override import Pin
 from clickloop.steps import diagnosis, ingest, upkeep
 from clickloop.steps.status import history, status
-from clickloop.steps.views import kept
+from clickloop.steps.views import judgments, kept
 from clickloop.store.loop import Loop
 from clickloop.web import pages
 from clickloop.web.actions import ACTIONS
@@ -26,6 +27,10 @@ from clickloop.web.app import Visitor, create
 from clickloop.web.charts import Bar, Bars, Lines
 from clickloop.web.views import VIEWS
 from clickloop_client import Client
+
+TRICKY = st.lists(
+    st.sampled_from(['"', "], ", ": [", "\\", "\t", "passes", "probability", "é"]), max_size=4
+).map("".join)
 
 
 class Page(HTMLParser):
@@ -135,6 +140,16 @@ def test_a_query_shows_its_grades_and_why_each_pin_is_there(web, shop, story):
     )
     assert "query 0 480 query 2 480" in read(web, "shop/judgments?q=uery").text
     assert "The nearest are query 4" in read(web, "shop/judgments?q=qeury+4").text
+
+
+@settings(max_examples=100)
+@given(
+    st.dictionaries(TRICKY, st.lists(st.builds(Pin, TRICKY, st.lists(TRICKY), st.none()), max_size=2)), TRICKY
+)
+def test_one_querys_pins_are_found_without_decoding_the_rest(tmp_path, chosen, other):
+    override.write(chosen, dict.fromkeys(chosen, ()), {}, tmp_path)
+    for key in (*chosen, other):
+        assert judgments._pins((tmp_path / "pins.json").read_text(), key) == chosen.get(key, [])
 
 
 def test_a_blocked_day_shows_the_rows_behind_each_failure_and_names_no_user(web, story):

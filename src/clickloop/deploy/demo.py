@@ -19,12 +19,16 @@ from clickloop.errors import BadInput, Refused, Unavailable
 from clickloop.simulation import Shop
 from clickloop.steps import release, training
 from clickloop.steps.status import Status, status
-from clickloop.store.experiments import Experiment
+from clickloop.store.experiments import MODEL, Experiment
 from clickloop.store.loop import Loop, real_today
 
 # A push needs three days of signals, and a win seven more. How long a loss takes is up to the shoppers.
 DAYS_BEFORE_PUSH = 3
-MOST_DAYS = 21
+DAYS = 17
+# The days of an experiment on which the DAGs run. Running them on all would only slow the story.
+LOOKS = (1, 2, 4, 7, 9)
+# The first starts exploration, and the last fills the page.
+ALSO_RUN = {DAYS_BEFORE_PUSH: ("mining",), DAYS: ("judgments", "mining")}
 SEARCHES_PER_DAY = 4000
 CLICKBAIT = 0.08
 
@@ -35,6 +39,7 @@ settle_seconds = 0
 
 [training]
 features = "features.csv"
+serving = "client"
 
 [judgments]
 # In this shop a disappointed visit takes about 7 s, and a satisfied one 60 s.
@@ -84,29 +89,27 @@ def demo(folder: Path, say: Say) -> Iterator[Outcome]:
 
 
 def _play(shop: Shop, site: Site, replay: Replay, say: Say) -> None:
-    """Until a model is trained. The shop's team does one thing: after a loss, it changes the click policy."""
-    first, corrected = real_today() - timedelta(MOST_DAYS), False
+    """Up to yesterday. The shop's team does one thing: after a loss, it changes the click policy."""
+    first, corrected = real_today() - timedelta(DAYS), False
     say('\nChapter 1: every click counts as a vote (judgments.clicks = "any")')
-    for number in range(1, MOST_DAYS + 1):
+    for number in range(1, DAYS + 1):
         day, today = first + timedelta(number - 1), first + timedelta(number)
         shop.write_day(day, site.home / "release.json", site.home / f"incoming/{day}.csv", SEARCHES_PER_DAY)
-        if number < DAYS_BEFORE_PUSH:
-            continue
         before = _status(site)
-        _turn(replay, today, testing=any(one.running for one in before.experiments))
+        age = next(((today - one.started_on).days for one in before.experiments if one.running), None)
+        if number == DAYS or (number >= DAYS_BEFORE_PUSH and age in (None, *LOOKS)):
+            _turn(replay, today, *ALSO_RUN.get(number, ()))
         after = _status(site)
         for event in _events(before, after):
             say(f"  Day {number:2}  {event}")
-        if after.models:
-            return
         if not corrected and any(one.verdict == "lose" for one in after.experiments):
             corrected = True
             (site.home / "clickloop.toml").write_text(SETTINGS)
             say("\nChapter 2: a click that bounces straight back does not count (the default)")
 
 
-def _turn(replay: Replay, today: date, *, testing: bool) -> None:
-    """Run the DAGs in the order that their assets would."""
+def _turn(replay: Replay, today: date, *between: str) -> None:
+    """Run the DAGs in the order that their assets would. The gate builds any labels that it lacks."""
 
     def run(dag: str, **params: date) -> Run:
         result = replay.run(dag, **params)
@@ -114,12 +117,11 @@ def _turn(replay: Replay, today: date, *, testing: bool) -> None:
             raise Unavailable(f"The {dag} DAG failed on {today}. Its logs are in {result.logs}.")
         return result
 
-    run("signals", today=today)
-    # No labels can be pushed during an experiment, so building them would only slow the story.
-    if not testing:
-        run("judgments", today=today)
+    for dag in ("signals", *between):
+        run(dag, today=today)
     if run("gate", today=today).tasks["trigger_training"] == "success":
         run("training")
+        run("gate", today=today)
 
 
 def _status(site: Site) -> Status:
@@ -135,19 +137,23 @@ def _events(before: Status, after: Status) -> Iterator[str]:
     for model in after.models[len(before.models) :]:
         yield f"Model {model.id} is trained on the labels that won {model.key}."
     for one in after.experiments[len(known) :]:
-        yield f"The newest labels go before users as pins, in the A/B test {one.id}."
+        what = (
+            "The model goes before users" if one.challenger == MODEL else "New labels go before users as pins"
+        )
+        yield f"{what}, in the A/B test {one.id}."
 
 
 def _ending(experiment: Experiment) -> str:
+    tested = "its model is" if experiment.challenger == MODEL else "its pins are"
     if experiment.verdict == "win":
-        return f"{experiment.id} wins, and its pins are promoted."
+        return f"{experiment.id} wins, and {tested} promoted."
     ending = "loses" if experiment.verdict == "lose" else f"is {experiment.verdict}"
     harms = [
         f", with {name.replace('_', ' ')} {guardrail['lift']:+.0%}"
         for name, guardrail in (experiment.detail or {}).get("guardrails", {}).items()
         if guardrail["state"] == "harmed" and guardrail["lift"] is not None
     ]
-    return f"{experiment.id} {ending}{''.join(harms)}. Its pins are rolled back, and nothing is trained."
+    return f"{experiment.id} {ending}{''.join(harms)}, so {tested} rolled back and nothing is trained."
 
 
 def _true_ndcg(shop: Shop, loop: Loop) -> dict[str, float]:

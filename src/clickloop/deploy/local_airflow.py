@@ -60,8 +60,13 @@ class LocalAirflow:
         self.run("dags", "unpause", "--yes", "--treat-dag-id-as-regex", ".")
 
     def serve(self, *names: str) -> None:
-        """Start these services, or all of them, and return once the UI answers."""
-        self._services = {name: self._start(name, *SERVICES[name]) for name in names or SERVICES}
+        """Start these services, or all of them, in order."""
+        for name in names or SERVICES:
+            self._services[name] = self._start(name, *SERVICES[name])
+            if name == "api-server":
+                self._await_api()  # A task that started before it would fail.
+
+    def _await_api(self) -> None:
         deadline = time.monotonic() + START_SECONDS
         with requests.Session() as session:
             session.trust_env = False
@@ -87,6 +92,7 @@ class LocalAirflow:
             "core": {
                 "load_examples": "False",
                 "parallelism": "2",
+                "default_task_retry_delay": "10",
                 "execution_api_server_url": f"{self.url}/execution/",
                 "simple_auth_manager_users": f"{USER}:admin",
                 "simple_auth_manager_passwords_file": str(self.password_file),

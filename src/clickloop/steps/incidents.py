@@ -93,7 +93,7 @@ def _blocked_days(built: list[days.Day], today: date) -> Iterator[Incident]:
         if day.status == "blocked" and not day.decision and 0 < (today - day.day).days <= RECENT_DAYS:
             advice = (
                 "The loop leaves this day out. Deliver its signals again, or settle it with "
-                f"`clickloop accept {day.day}` or `exclude`."
+                f"`clickloop accept {day.day} --reason ...` or `exclude`."
             )
             yield Incident(
                 "blocked_day", str(day.day), f"{day.day} is blocked", " ".join(day.problems), advice

@@ -1,7 +1,7 @@
 """One query's grades, and the pins that users get for it."""
 
+import json
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from clickloop.experiments.override import Pin
 from clickloop.judgments.beta import Beta
 from clickloop.steps import release
 from clickloop.store import experiments, hops, releases, snapshots
-from clickloop.store.experiments import OVERRIDE, Ranking
+from clickloop.store.experiments import OVERRIDE
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
 from clickloop_client import apply_pins, normalize
@@ -19,8 +19,6 @@ from clickloop_client import apply_pins, normalize
 MATCHES = 24
 GRADES = 200
 DEPTH = 10
-# An override's file never changes, and a large one takes longer to parse than a page may.
-_stored_pins = lru_cache(4)(override.reasons)
 
 
 @dataclass(frozen=True)
@@ -71,15 +69,23 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
     orders = [Order("The engine's order, as logged", None, [Place(doc, 0, None) for doc in engine[:DEPTH]])]
     rules = release.rules(loop)
     for name, ranking in {} if query in rules.queries else rankings.items():
+        stored = (
+            (hops.get(loop, ranking[OVERRIDE]).path / "pins.json").read_text() if OVERRIDE in ranking else ""
+        )
         for segment in segments:
-            pins = _pins(loop, ranking).get(f"{query}\t{segment}" if segment else query, [])
+            pins = _pins(stored, f"{query}\t{segment}" if segment else query)
             if pins := [pin for pin in pins if pin.doc_id not in rules.docs]:
                 orders.append(Order(name, segment, _places(engine, pins, rules)))
     return Found(query, matches, grades, orders, query in rules.queries)
 
 
-def _pins(loop: Loop, ranking: Ranking) -> dict[str, list[Pin]]:
-    return _stored_pins(hops.get(loop, ranking[OVERRIDE]).path) if OVERRIDE in ranking else {}
+def _pins(stored: str, key: str) -> list[Pin]:
+    """Decodes one entry, since a large override takes longer to decode than a page may.
+
+    JSON escapes the quotes inside a text, so no query or id can pass for an entry.
+    """
+    _, _, rest = f"], {stored[1:]}".partition(f"], {json.dumps(key)}: [")
+    return [Pin(**pin) for pin in json.JSONDecoder().raw_decode(f"[{rest}")[0]] if rest else []
 
 
 def _places(engine: list[str], pins: list[Pin], rules: override.Rules) -> list[Place]:
