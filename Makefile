@@ -14,7 +14,7 @@ demo: .venv/.installed ## Run the loop over a simulated shop, then leave Airflow
 	@exec $(BIN)/clickloop demo $(ARGS)
 
 test: .venv/.installed-dev ## Run the tests, and name any that are skipped (ARGS go to pytest)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ class Unavailable(ClickloopError):
 
 
 class Undelivered(Unavailable):
-    """The release is published, and its webhook has yet to take it."""
+    """The search engine or the webhook has yet to take a release."""
 
     exit_code = 1
 

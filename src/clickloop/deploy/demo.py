@@ -17,7 +17,7 @@ from clickloop.deploy.replay import Replay, Run
 from clickloop.deploy.site import Site
 from clickloop.errors import BadInput, Refused, Unavailable
 from clickloop.simulation import Shop
-from clickloop.steps import release, training
+from clickloop.steps import rendering, training
 from clickloop.steps.status import Status, status
 from clickloop.store.experiments import MODEL, Experiment
 from clickloop.store.loop import Loop, real_today
@@ -159,7 +159,7 @@ def _ending(experiment: Experiment) -> str:
 def _true_ndcg(shop: Shop, loop: Loop) -> dict[str, float]:
     ndcg = {"engine": shop.true_ndcg()}
     if lost := next((one for one in status(loop).experiments if one.verdict == "lose"), None):
-        ndcg["rolled_back"] = shop.true_ndcg(pins=release.pins(loop, lost.treatment))
+        ndcg["rolled_back"] = shop.true_ndcg(pins=rendering.pins(loop, lost.treatment))
     ndcg["champion"] = shop.true_ndcg(release=loop.release_path)
     if training.models(loop):
         scores = loop.home / "scores.csv"

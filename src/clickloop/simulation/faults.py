@@ -63,10 +63,9 @@ class FaultyShop:
         return f"[judgments]\n{judgments}\n[training]\nfeatures = {json.dumps(str(features))}\n"
 
     def write_day(self, day: date, release: Path, out: Path, searches: int = 3000) -> None:
-        client = Client(release, refresh_seconds=None)
-        if self.fault == Fault.JUDGMENTS_NEVER_AB_TESTED:
-            # The application never takes up an experiment, so none can be won.
-            client.release = replace(client.release, experiment=None)
+        # An application that never reads the release takes up no experiment, so none can be won.
+        ignored = self.fault == Fault.JUDGMENTS_NEVER_AB_TESTED
+        client = Client(release.with_name("unread") if ignored else release, refresh_seconds=None)
         with out.open("w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(SIGNAL_COLUMNS)
@@ -81,6 +80,7 @@ class FaultyShop:
             if self.fault == Fault.PERSONALIZATION_QUERY_COLLAPSE and segment == "member":
                 candidates.sort(key=lambda doc: -self.shop.products[doc].rating)
             page = client.rank(query.text, candidates, f"u{user}", PAGE_SIZE, segment=segment, now=now)
+            own_id = page.query_id[::-1]  # This application explores by itself, or not at all.
             context, shown = {row["type"]: row["target"] for row in page.signals}, list(page.results)
             if self.fault != Fault.PRESENTATION_BIAS_ECHO_CHAMBER and random.random() < EXPLORING:
                 context.setdefault("engine_results", context["results"])
@@ -88,7 +88,7 @@ class FaultyShop:
                 context |= {"results": json.dumps(shown), "explore": shown[2]}
             if self.fault == Fault.MISSING_RESULTS_LIST and random.random() < 0.5:
                 del context["results"]
-            query_id = query.text if self.fault == Fault.QUERY_ID_AS_TEXT else page.query_id
+            query_id = query.text if self.fault == Fault.QUERY_ID_AS_TEXT else own_id
             user_id = "" if self.fault == Fault.SESSION_ATTRIBUTION_GAP and user % 3 == 0 else f"u{user}"
             for name, target in context.items():
                 yield query_id, now.isoformat(), user_id, name, target, None

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from clickloop.steps import release
+from clickloop.steps import rendering
 from clickloop.store import days, experiments, files, releases
 from clickloop.store.experiments import Ranking
 from clickloop.store.loop import Loop
@@ -40,7 +40,9 @@ def check(loop: Loop, today: date) -> None:
 def _unlisted(loop: Loop, rankings: list[Ranking], recent: list[days.Day]) -> list[tuple[Any, ...]]:
     import pyarrow as pa
 
-    pinned = {(key, doc) for one in rankings for key, docs in release.pins(loop, one).items() for doc in docs}
+    pinned = {
+        (key, doc) for one in rankings for key, docs in rendering.pins(loop, one).items() for doc in docs
+    }
     rows = [dict(zip(("query", "segment"), key.split("\t"), strict=False), doc_id=doc) for key, doc in pinned]
     schema = pa.schema(dict.fromkeys(("query", "segment", "doc_id"), pa.string()))
     with loop.sql() as sql:

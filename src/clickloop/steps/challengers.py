@@ -4,7 +4,7 @@ from datetime import date
 
 from clickloop.errors import Waiting
 from clickloop.steps import mining, proposal, rendering, training
-from clickloop.store import experiments, hops, releases
+from clickloop.store import experiments, hops, releases, tables
 from clickloop.store.experiments import BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Ranking
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
@@ -45,11 +45,12 @@ def _model(loop: Loop) -> Output | None:
 def _boosts(loop: Loop, champion: Ranking, today: date) -> Output | None:
     if not loop.settings.boosts.enabled:
         return None
-    chosen, last = loop.settings.boosts.model_dump(mode="json"), next(reversed(_tried(loop, BOOSTS)), None)
-    refused = [
-        hops.select(loop, hops.outputs.c.id == output) for output in loop.ledger.get("turned_down") or []
-    ]
-    if any(found and found[0].summary.get("settings") == chosen for found in refused):
+    chosen, last = (
+        loop.settings.boosts.model_dump(mode="json", exclude={"enabled"}),
+        next(reversed(_tried(loop, BOOSTS)), None),
+    )
+    refused = hops.select(loop, tables.outputs.c.id.in_(loop.ledger.get("turned_down") or []))
+    if any(output.summary.get("settings") == chosen for output in refused):
         return None
     if last and hops.get(loop, last.treatment[BOOSTS]).summary["settings"] != chosen:
         last = None

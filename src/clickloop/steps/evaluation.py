@@ -7,7 +7,7 @@ from typing import Any
 from clickloop.errors import BadInput
 from clickloop.experiments import override
 from clickloop.judgments import evaluation, labels
-from clickloop.steps import judgments, proposal, release
+from clickloop.steps import judgments, proposal, rendering
 from clickloop.store import days, releases, snapshots
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
@@ -40,7 +40,7 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
             f"Labels must name the log's query texts and ids, and these are like {query!r} and {doc_id!r}."
         )
     pins = override.propose(
-        lists, release.pins(loop, releases.champion(loop)), loop.settings.override.confidence
+        lists, rendering.pins(loop, releases.champion(loop)), loop.settings.override.confidence
     )
     places = {(query, pin.doc_id): at - len(own) for query, own in pins.items() for at, pin in enumerate(own)}
     pinned = [

@@ -1,15 +1,14 @@
 """Builds the snapshot of the newest window."""
 
 import logging
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
-from clickloop.errors import Waiting
 from clickloop.formats import JudgmentFormat
 from clickloop.steps import signals
 from clickloop.store import days, files, hops, snapshots, tables
 from clickloop.store.hops import Hop, Output, Summary
-from clickloop.store.loop import Loop, real_today
+from clickloop.store.loop import Loop
 
 log = logging.getLogger(__name__)
 VERSION = 2
@@ -17,14 +16,9 @@ VERSION = 2
 
 def judge(loop: Loop, today: date | None = None) -> Output:
     """The snapshot of the window before `today`. Without a date, today's signals count too."""
-    before = today or max(real_today(), loop.today() or date.min) + timedelta(1)
     chosen = loop.settings.judgments
     with loop.lock("writer"):
-        built = signals.refresh(loop).days
-        usable = days.usable(loop, before)
-        if not usable:
-            raise Waiting(_why_no_days(built, before))
-        window = [day for day in usable if (usable[-1].day - day.day).days < chosen.window_days]
+        window = signals.window(loop, today, chosen.window_days)
 
         def write(folder: Path) -> Summary:
             from clickloop.judgments import snapshot
@@ -63,16 +57,3 @@ def share(loop: Loop, snapshot: Output) -> None:
                 snapshots.read(sql, snapshot)
                 loop.ledger.fill(tables.judgments, sql.arrow("judgments/shared", snapshot=snapshot.id))
                 loop.ledger.set("shared", snapshot.id)
-
-
-def _why_no_days(built: tuple[days.Day, ...], before: date) -> str:
-    if not built:
-        return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
-    blocked = [day for day in built if day.day < before and day.status == "blocked"]
-    if not blocked:
-        return f"No stored day before {before} has a search. `clickloop signals` says what was stored."
-    newest = blocked[-1]
-    return (
-        f"No day has passed its checks. {newest.day} is blocked: "
-        f"{newest.decision or ' '.join(newest.problems)}"
-    )

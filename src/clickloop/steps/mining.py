@@ -2,15 +2,14 @@
 
 import logging
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import Any
 
-from clickloop.errors import Waiting
 from clickloop.steps import signals
 from clickloop.store import days, files, hops
 from clickloop.store.hops import Hop, Output, Summary
-from clickloop.store.loop import Loop, real_today
+from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql
 
 log = logging.getLogger(__name__)
@@ -71,17 +70,9 @@ def _mine(
     settings: dict[str, Any],
     mine: Callable[[Sql, date, Path], Summary],
 ) -> Output:
-    """Without a date, today's signals count too."""
-    before = before or max(real_today(), loop.today() or date.min) + timedelta(1)
     with loop.lock("writer"):
-        signals.refresh(loop)
-        usable = days.usable(loop, before)
-        if not usable:
-            raise Waiting(f"No day before {before} has passed its checks. `clickloop signals` says why.")
-        newest = usable[-1].day
-        window = [
-            day for day in usable if (newest - day.day).days < settings.get("window_days", float("inf"))
-        ]
+        window = signals.window(loop, before, settings.get("window_days", float("inf")))
+        newest = window[-1].day
 
         def write(folder: Path) -> Summary:
             log.info("Mining %s from %s to %s", hop, window[0].day, newest)

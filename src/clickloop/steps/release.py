@@ -2,12 +2,9 @@
 
 from clickloop.errors import Blocked, Undelivered
 from clickloop.steps import engine, rendering
-from clickloop.steps.rendering import pins, rules
 from clickloop.store import files, releases
 from clickloop.store.loop import Loop
 from clickloop_client.release import FILE_NAME
-
-__all__ = ["pins", "publish", "rules"]
 
 
 def publish(loop: Loop) -> None:

@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
-from clickloop.errors import BadInput
+from clickloop.errors import BadInput, Waiting
 from clickloop.signals import health
 from clickloop.store import days, files, hops, parts, tables
 from clickloop.store.days import Day
 from clickloop.store.hops import Draft, Hop
 from clickloop.store.ledger import actor
-from clickloop.store.loop import Loop
+from clickloop.store.loop import Loop, real_today
 from clickloop.store.parts import Part
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,15 @@ def refresh(loop: Loop) -> Accounting:
                 loop.ledger.set("days_built_from", inputs)
             changed = [date.fromisoformat(draft.key) for draft in stale]
         return _account(days.built(loop), stored, changed)
+
+
+def window(loop: Loop, today: date | None, length: float) -> list[Day]:
+    """The passed days before `today`, within `length` of the newest. Without a date, today's count too."""
+    before = today or max(real_today(), loop.today() or date.min) + timedelta(1)
+    built = refresh(loop).days
+    if not (usable := days.usable(loop, before)):
+        raise Waiting(_why_no_days(built, before))
+    return [day for day in usable if (usable[-1].day - day.day).days < length]
 
 
 def decide(loop: Loop, day: date, reason: str, *, accepted: bool) -> None:
@@ -133,4 +142,17 @@ def _account(built: list[Day], stored: list[Part], changed: list[date]) -> Accou
         set_aside=dict(sorted(sum(map(Counter, reasons), Counter[str]()).items())),
         days=tuple(built),
         changed=tuple(changed),
+    )
+
+
+def _why_no_days(built: tuple[Day, ...], before: date) -> str:
+    if not built:
+        return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
+    blocked = [day for day in built if day.day < before and day.status == "blocked"]
+    if not blocked:
+        return f"No stored day before {before} has a search. `clickloop signals` says what was stored."
+    newest = blocked[-1]
+    return (
+        f"No day has passed its checks. {newest.day} is blocked: "
+        f"{newest.decision or ' '.join(newest.problems)}"
     )

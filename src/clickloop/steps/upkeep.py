@@ -165,7 +165,9 @@ def _outdated(loop: Loop) -> list[hops.Output]:
         # By day and not by id, since the ranker asks for the affinities of earlier days.
         passed = sorted((one for one in hops.history(loop, hop) if not one.problems), key=attrgetter("key"))
         needed |= {mined.shared(loop, hop), *(output.id for output in passed[-1:])}
+    # A training set can be built again from its snapshot, so only the newest is kept.
+    needed |= {output.id for output in hops.history(loop, Hop.TRAINING_SET)[-1:]}
     prunable = tables.outputs.c.hop.in_(
-        [Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE, Hop.EXPERIMENT_DATA, *daily]
+        [Hop.SIGNALS, Hop.JUDGMENTS, Hop.OVERRIDE, Hop.EXPERIMENT_DATA, Hop.TRAINING_SET, *daily]
     )
     return [output for output in hops.select(loop, prunable) if output.id not in needed]

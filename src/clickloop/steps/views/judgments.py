@@ -9,7 +9,7 @@ import numpy as np
 from clickloop.experiments import override
 from clickloop.experiments.override import Pin
 from clickloop.judgments.beta import Beta
-from clickloop.steps import release
+from clickloop.steps import rendering
 from clickloop.store import experiments, hops, releases, snapshots
 from clickloop.store.experiments import OVERRIDE
 from clickloop.store.hops import Output
@@ -67,7 +67,7 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
     if running and running.treatment.get(OVERRIDE) != champion.get(OVERRIDE):
         rankings[f"The pins that {running.id} tests"] = running.treatment
     orders = [Order("The engine's order, as logged", None, [Place(doc, 0, None) for doc in engine[:DEPTH]])]
-    rules = release.rules(loop)
+    rules = rendering.rules(loop)
     for name, ranking in {} if query in rules.queries else rankings.items():
         stored = (
             (hops.get(loop, ranking[OVERRIDE]).path / "pins.json").read_text() if OVERRIDE in ranking else ""
