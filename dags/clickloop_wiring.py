@@ -70,7 +70,7 @@ def hop(site: Site, name: str, view: str) -> Iterator[None]:
     with TaskGroup(name, prefix_group_id=False) as group:
         yield
     for member in group.iter_tasks():
-        member.operator_extra_links = (PageLink(site, view),)  # type: ignore[misc]
+        member.operator_extra_links = (PageLink(site, view),)
 
 
 def alerts(site: Site, *, pulled: bool) -> Any:

@@ -54,7 +54,8 @@ def signed_in(chromium, airflow, user):
     with chromium.new_context(viewport={"width": 1366, "height": 768}, color_scheme="light") as context:
         page, strays = context.new_page(), []
         page.on(
-            "request", lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or strays.append(sent.url)
+            "request",
+            lambda sent: sent.url.startswith((airflow.url, "data:", "blob:")) or strays.append(sent.url),
         )
         page.on("dialog", lambda dialog: strays.append(dialog.message))
         page.goto(airflow.url)

@@ -34,7 +34,7 @@ def keep_quality(loop: Loop) -> dict[str, Any]:
     earlier = [row for row in quality(loop) if row["day"] < snapshot.summary["first_day"]]
     rows = earlier + [row | {"day": str(row["day"])} for row in scored]
     loop.ledger.set("quality", rows[-QUALITY_DAYS:])
-    return rows[-1]
+    return dict(rows[-1])
 
 
 def quality(loop: Loop) -> list[dict[str, Any]]:
