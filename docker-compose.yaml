@@ -70,6 +70,10 @@ services:
     command: airflow api-server --host 0.0.0.0 --port 8080
     ports:
       - 127.0.0.1:${AIRFLOW_PORT:-8080}:8080
+    healthcheck:
+      test: python -c 'import urllib.request; urllib.request.urlopen("http://127.0.0.1:8080/api/v2/version")'
+      interval: 5s
+      retries: 36
 
   dag-processor:
     <<: *airflow
@@ -79,6 +83,10 @@ services:
     <<: *airflow
     # Task logs are on the shared volume, so nothing has to serve them.
     command: airflow scheduler --skip-serve-logs
+    depends_on:
+      # A task that starts before the API server answers would fail, and wait for its retry.
+      api-server:
+        condition: service_healthy
 
 volumes:
   airflow:

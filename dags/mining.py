@@ -55,5 +55,5 @@ with DAG(
     with hop(site, "mining", "overview"):
         for name in FOUND:
             mine.override(task_id=name)(name)
-    with hop(site, "exploration", "overview"):
+    with hop(site, "exploration", "exploration"):
         explore()

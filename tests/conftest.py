@@ -40,6 +40,10 @@ def clean_environment():
 @pytest.fixture
 def postgres_url():
     """An empty database of this test's own."""
+    yield from database()
+
+
+def database():
     server = make_url(required("CLICKLOOP_TEST_POSTGRES", "the URL of a Postgres that may create databases"))
     admin = create_engine(server.set(drivername="postgresql+psycopg2"), isolation_level="AUTOCOMMIT")
     name = f"clickloop_test_{uuid.uuid4().hex}"

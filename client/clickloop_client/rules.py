@@ -23,6 +23,10 @@ def pins_key(pins: Container[str], query: str, segment: str | None) -> str:
     return own if segment and (own := f"{query}\t{segment}") in pins else query
 
 
+def query_of(key: str) -> str:
+    return key.partition("\t")[0]
+
+
 def bucket(salt: str, user_id: str) -> float:
     """A user's place in [0, 1), by GrowthBook's hash v2, so that its SDKs in any language agree."""
     return _fnv1a(b"%d" % _fnv1a(_units(user_id), _salted(salt))) % 10_000 / 10_000

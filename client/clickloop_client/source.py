@@ -41,7 +41,7 @@ class Source:
         self._token, self._refresh_seconds, self._timeout = token, refresh_seconds, timeout
         self._refreshing_in: int | None = None
         self._loaded = Loaded()
-        self.failures = 0
+        self.failures, self._missed = 0, False
         # In a thread, since a server that answers byte by byte never trips a socket's timeout.
         first = threading.Thread(target=self.refresh, daemon=True)
         first.start()
@@ -65,7 +65,11 @@ class Source:
                 release = loaded.release if document == loaded.document else parse(document)
                 loaded = Loaded(release, document, version, loaded.files)
         except FileNotFoundError:
-            log.info("No clickloop release has been published yet.")
+            place = "its URL" if self._is_url else self._place
+            log.log(
+                logging.INFO if self._missed else logging.WARNING, "No clickloop release is at %s.", place
+            )
+            self._missed = True
         except Exception as error:
             self._failed("The clickloop release did not load, so the last good one stays: %r", error)
         files = {}

@@ -5,15 +5,17 @@ with pages as (
     from pages_under
     where $query is null or query = $query
 ),
-ranked as (
-    select key, array_position(docs, doc_id) as rank, doc_id
-    from (select key, pinned, docs, unnest(list_distinct(list_slice(docs, 1, $depth))) as doc_id from pages) as entries
-    left join live using (key, doc_id)
-    -- A list that holds the live pins does not say where they came from, so they start again from below it.
-    where doc_id <> '' and not (pinned and place is not null)
-),
 overall as (
     select * from judgments where segment is null
+),
+ranked as (
+    select key, array_position(docs, doc_id) as position, doc_id,
+        -- A list that holds the live pins does not say where they came from, so they count as from below it.
+        case when pinned and clicks > 0 then $depth + place end as moved_from
+    from (select key, query, pinned, docs, unnest(list_distinct(list_slice(docs, 1, $depth))) as doc_id from pages) as entries
+    left join live using (key, doc_id)
+    left join overall using (query, doc_id)
+    where doc_id <> ''
 ),
 -- A live pin or an explored candidate may rank below the first page. While users click it, it contends.
 outsiders as (
@@ -24,7 +26,8 @@ outsiders as (
     select key, query, doc_id, null from pages join explored using (query)
 ),
 lifted as (
-    select key, $depth + row_number() over (partition by key order by min(place) nulls last, min(grade) desc, doc_id) as rank, doc_id
+    select key, doc_id,
+        2 * $depth + row_number() over (partition by key order by min(place) nulls last, min(grade) desc, doc_id) as position
     from outsiders
     join overall using (query, doc_id)
     anti join ranked using (key, doc_id)
@@ -32,13 +35,13 @@ lifted as (
     group by key, doc_id
 ),
 graded as (
-    select key, rank, contenders.doc_id, coalesce(own.grade, overall.grade) as grade,
+    select key, position, coalesce(moved_from, position) as rank, contenders.doc_id, coalesce(own.grade, overall.grade) as grade,
         coalesce(own.variance, overall.variance) as variance, coalesce(overall.clicks, 0) as clicks
-    from (select * from ranked union all select * from lifted) as contenders
+    from (select * from ranked union all select key, position, doc_id, null from lifted) as contenders
     join pages using (key)
     left join overall on overall.query = pages.query and overall.doc_id = contenders.doc_id
     left join judgments as own on own.query = pages.query and own.segment = pages.segment and own.doc_id = contenders.doc_id
 )
 select * from graded
 qualify $query is not null or bool_or(rank > 1 and clicks > 0) over (partition by key)
-order by key, rank
+order by key, position

@@ -47,7 +47,7 @@ def ago(days):
 
 @pytest.fixture(scope="module")
 def postgres_url():
-    yield from conftest.postgres_url.__wrapped__()
+    yield from conftest.database()
 
 
 @pytest.fixture(scope="module")

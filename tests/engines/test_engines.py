@@ -412,7 +412,7 @@ def test_solr_logs_features_with_missing_apart_from_zero(trained):
     assert trained.rows["red"].isna().sum() == 100
 
 
-def test_solr_scores_as_lightgbm_does_with_boosts_and_pins_on_top(trained, record_property):
+def test_solr_scores_as_lightgbm_does_with_boosts_and_pins_on_top(trained):
     app, best = trained, sorted(trained.scores, key=trained.scores.get, reverse=True)
     pinned, boosts = [best[-1], best[5], "a", best[150]], {best[0]: 0.5, best[40]: 2.0}
     app.sync(Served(model=app.model), Served({"lamp": pinned}, {"lamp": boosts}, app.model))
@@ -423,7 +423,7 @@ def test_solr_scores_as_lightgbm_does_with_boosts_and_pins_on_top(trained, recor
         return {doc["id"]: doc["score"] for doc in found["response"]["docs"]}
 
     alone = scores(app.asking("champion", pinned=False, boosted=False, model=True))
-    record_property("gap", gap := max(abs(alone[doc] - app.scores[doc]) for doc in best))
+    gap = max(abs(alone[doc] - app.scores[doc]) for doc in best)
     assert gap < 1e-4
     together = scores(app.asking(model=True))
     assert list(together)[:3] == [best[-1], best[5], best[150]]

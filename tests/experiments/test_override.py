@@ -1,8 +1,12 @@
+from dataclasses import replace
+
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from clickloop.experiments.override import Result, choose
+from clickloop.experiments.override import Pin, Result, choose
+from clickloop.experiments.retiring import trim
 from clickloop_client import apply_pins
 
 
@@ -48,3 +52,25 @@ def test_every_swap_has_its_evidence_and_pins_are_stable_once_live(counts):
             if lower.rank < upper.rank:
                 assert upper.grade - lower.grade > 1.64 * (upper.variance + lower.variance) ** 0.5
     assert [doc for doc, _ in pinned(listed, pins)] == pins
+
+
+def test_a_model_retires_only_the_pins_that_it_does_not_need():
+    rows = [
+        *(("agrees", *row) for row in [("a", 1, 0.1), ("b", 3, 0.5), ("c", 2, 0.3)]),
+        *(("differs", *row) for row in [("a", 2.1, 0.1), ("b", 2, 0.5)]),
+        *(("finds better", *row) for row in [("a", 1, 0.1), ("b", 2, 0.3), ("unjudged", 4, None)]),
+        ("cannot score the pin", "a", 1, 0.1),
+    ]
+    scored = pd.DataFrame(rows, columns=["query", "doc_id", "score", "grade"])
+    pins = dict.fromkeys(scored["query"], ("b",)) | {"differs": ("b", "a")}
+    assert trim(scored, pins, {}) == {"agrees": [], "finds better": [], "differs": [Pin("b", ["a"], None)]}
+
+
+def test_a_pin_over_a_models_order_stays_until_a_result_surely_beats_it():
+    def pins(rival):
+        held, *rest = results((200, 1000), (50, 1000), rival)
+        return [doc for doc, _ in pinned([replace(held, rank=101), *rest], live=["a"])]
+
+    assert pins((2, 6)) == ["a", "c"]
+    assert pins((1, 9)) == ["a"]
+    assert pins((50, 100)) == ["c", "a"]

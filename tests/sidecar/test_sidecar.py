@@ -88,6 +88,7 @@ def test_batches_in_any_spelling_are_stored_and_bad_records_are_named(cli):
         "query_id": "s2",
         "timestamp": logs.at(0, 9),
         "action_name": "click",
+        **dict.fromkeys(("user_id", "type", "target"), "their own"),
         "event_attributes": {"object": {"object_id": "a"}},
     }
     with sidecar() as running:
@@ -100,9 +101,11 @@ def test_batches_in_any_spelling_are_stored_and_bad_records_are_named(cli):
             ],
         }
         bulk = "".join(f'{{"index": {{}}}}\n{json.dumps(record)}\n' for record in (query, event))
-        assert requests.post(f"{running.url}/ubi", bulk).json() == {"accepted": 2, "rejected": []}
+        answer = requests.post(f"{running.url}/ubi", bulk.encode() + b'{"caf\xe9').json()
+        assert answer == {"accepted": 2, "rejected": [{"index": 4, "cause": "it is not valid JSON"}]}
         for path, body, status in [
             ("signals", "[{", 400),
+            ("signals", '{"query_id": "s1", "type": "click", "doc_id": "b"}', 422),
             ("signals", "[" * 99_999, 400),
             ("ubi", json.dumps(search[0]), 422),
         ]:

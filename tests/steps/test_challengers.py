@@ -6,6 +6,8 @@ from random import Random
 
 import logs
 import sites
+from clickloop.store import releases
+from clickloop.store.loop import Loop
 from clickloop_client import Client
 
 DOCS = list("abcdefgh")
@@ -48,9 +50,7 @@ def tried(status):
     return [(experiment["challenger"], experiment["verdict"]) for experiment in status["experiments"]]
 
 
-def test_a_model_waits_to_be_asked_for_then_wins_its_own_experiment_and_serves_under_the_pins(
-    site, home, monkeypatch
-):
+def test_a_model_waits_to_be_asked_for_then_wins_its_own_experiment_and_retires_pins(site, home, monkeypatch):
     write_features(home)
     serve(site, 3)
     site.cli("pause")
@@ -58,6 +58,7 @@ def test_a_model_waits_to_be_asked_for_then_wins_its_own_experiment_and_serves_u
     assert tried(status) == [("override", "win")] and status["models"]
     assert any("training.serving" in reason for reason in status["waiting_for"])
     assert Client(site.release).release.files == set()
+    pinned = Client(site.release).release.champion.pins
 
     monkeypatch.setenv("CLICKLOOP_TRAINING__SERVING", "client")
     site.cli("resume")
@@ -69,20 +70,18 @@ def test_a_model_waits_to_be_asked_for_then_wins_its_own_experiment_and_serves_u
 
     client = Client(site.release)
     assert client.rank("unseen", DOCS, features=FEATURES).results[0] == "g"
-    pins = client.release.champion.pins["q0"]
-    assert tuple(client.rank("q0", DOCS, features=FEATURES).results[: len(pins)]) == pins
+    # The model makes the head query's moves itself, and better, so its pins have gone.
+    assert "q0" in pinned and "q0" not in client.release.champion.pins
+    assert client.rank("q0", DOCS, features=FEATURES).results[0] == "g"
     assert client.rank("unseen", DOCS).results == DOCS
     assert client.rank("unseen", DOCS, features={"a": {"quality": "high"}}).results == DOCS
     assert client.fallbacks == {"missing_feature": 1, "model_failed": 1}
 
-    # Later pins go over the model's order, and so do not undo its win.
-    serve(site, 3, features=FEATURES)
-    release = Client(site.release).release
-    assert all(
-        docs[0] == "g"
-        for docs in (release.experiment.treatment if release.experiment else release.champion).pins.values()
-        if "g" in docs
-    )
+    # Users turn to a result that the features cannot explain. Its pin goes over the model's order.
+    serve(site, 3, (QUALITY | {"g": 0.1, "c": 0.1, "f": 1}).get, queries=1, features=FEATURES)
+    later = datetime.fromisoformat(logs.at(site.today))
+    page = Client(site.release).rank("q0", DOCS, "u0", features=FEATURES, arm="treatment", now=later).results
+    assert (page[0], set(page[1:3])) == ("f", {"g", "c"})
 
     site.cli("off")
     assert Client(site.release).rank("unseen", DOCS, features=FEATURES).results == DOCS
@@ -149,3 +148,26 @@ def test_an_aged_model_is_retrained_only_after_fresh_labels_beat_the_engine(site
     assert tried(status)[1:] == [("labels", "win")]
     assert [model["experiment"] for model in status["models"]] == ["e1", "e2"]
     assert json.loads(site.release.read_text())["champion"] == champion
+
+
+def test_a_withdrawn_champions_days_do_not_count_against_the_restored_one(site, monkeypatch):
+    monkeypatch.setenv("CLICKLOOP_EXPERIMENT__HOLDBACK_SHARE", "0.4")
+    site.turn(3)
+    good = site.turn(3, searches=400)["releases"][-1]["id"]
+    with Loop.open() as loop:
+        releases.issue(
+            loop, "Another champion.", releases.Standing({"aa": "x"}, releases.standing(loop).wins)
+        )
+    site.serve(3, appeal=sites.WORSE)
+    site.cli("signals")
+    site.cli("rollback", "--to", good)
+    assert site.run()["standing_wins"] == ["e1"]
+
+
+def test_a_features_database_that_is_down_holds_up_no_other_challenger(site, configure):
+    down = 'serving = "client"\nfeatures_url = "sqlite:////nowhere/at/all.db"\nfeatures_query = "select 1"\n'
+    configure(f"[experiment]\nmin_days = 3\nfirst_share = 1\n[training]\n{down}")
+    site.turn(3)
+    status = site.turn(3, code=2)
+    assert "training failed" in status["waiting_for"][-1]
+    assert "being trained" not in status["waiting_for"][0]

@@ -41,9 +41,9 @@ def serve(
         )
     except OSError as error:
         raise Unavailable(f"The sidecar cannot start on {host}:{port}: {error}.") from None
+    log.info("Serving at http://%s:%s, with its OpenAPI page at /docs", host, listener.getsockname()[1])
     client = Client(release or chosen.release_path(home), refresh_seconds=REFRESH_SECONDS)
     served = app.create(client, home, chosen.sidecar)
-    log.info("Serving at http://%s:%s, with its OpenAPI page at /docs", host, listener.getsockname()[1])
     gc.freeze()  # Scanning every imported object again would show in the slowest searches.
     uvicorn.Server(uvicorn.Config(served, log_level="warning", timeout_keep_alive=75)).run([listener])
 

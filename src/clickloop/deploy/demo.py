@@ -1,6 +1,7 @@
 """`clickloop demo`: the real DAGs, in a private Airflow, over a simulated shop's recent days."""
 
 import fcntl
+import logging
 import os
 import shutil
 import signal
@@ -66,6 +67,7 @@ def demo(folder: Path, say: Say) -> Iterator[Outcome]:
     # The user's own settings could name a real ledger or webhook.
     for variable in [name for name in os.environ if name.startswith("CLICKLOOP_")]:
         del os.environ[variable]
+    logging.getLogger("clickloop_client").setLevel(logging.ERROR)  # The shop opens before any release.
     folder = folder.resolve()
     with _claimed(folder), stopping_children(), _interruptible():
         say(f"Setting up a private Airflow in {folder}")

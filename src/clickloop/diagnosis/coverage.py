@@ -79,6 +79,7 @@ def report(values: pd.DataFrame, examined: NDArray[np.bool_], left_out: Collecti
         "pairs": [
             {
                 "features": list(grid.features),
+                "bands": grid.bands,
                 "covered": grid.covered.rate or 0,
                 "candidates": [[cell.total for cell in row] for row in grid.cells],
                 "judged": [[cell.count for cell in row] for row in grid.cells],

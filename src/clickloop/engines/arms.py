@@ -46,10 +46,6 @@ def _levels(multipliers: Mapping[str, float]) -> dict[str, int]:
     return {doc: levels[doc] for doc in strongest[:MOST_DOCS]}
 
 
-def query_of(key: str) -> str:
-    return key.partition("\t")[0]
-
-
 def filled(request: Any, text: str) -> Any:
     """The team's own request, with `text` for each `{{query}}`."""
     if isinstance(request, dict):

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from clickloop.engines.arms import Arm, Engine, Json, query_of
+from clickloop.engines.arms import Arm, Engine, Json
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
+from clickloop_client.rules import query_of
 
 TOLERANCE = 1e-4
 SAMPLED = 5

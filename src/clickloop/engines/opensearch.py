@@ -8,11 +8,12 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
-from clickloop.engines.arms import Arm, Json, query_of
+from clickloop.engines.arms import Arm, Json
 from clickloop.engines.opensearch_ltr import OpenSearchLtr
 from clickloop.engines.transport import Rejected
 from clickloop.store import files
 from clickloop_client import engines
+from clickloop_client.rules import query_of
 
 BATCH = 2000
 INDEX = {

@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from clickloop.engines import checks
-from clickloop.engines.arms import Arm, Engine, Json, query_of
+from clickloop.engines.arms import Arm, Engine, Json
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
 from clickloop_client.engines import parameters
+from clickloop_client.rules import query_of
 
 # An application that has not refreshed its release may still name an old version.
 KEPT_SECONDS = 86_400
@@ -22,7 +23,7 @@ def push(
     state: Json,
     save: Callable[[], None],
     queries: Callable[[], Sequence[str]],
-) -> list[str]:
+) -> dict[str, str]:
     """Update and `save` the `state`. A model that fails is left out, and the answer says why."""
     due = sorted(set().union(*map(engine.versions, arms.values())))
     # Noted before they are stored, so that what a failed push leaves behind is deleted too.
@@ -50,9 +51,10 @@ def push(
                 engine.delete(version)
             del state["used"][version]
             save()
-    return [
-        f"The engine cannot serve {model.id}, and uses its own order. {why}" for model, why in faults.items()
-    ]
+    return {
+        model.id: f"The engine cannot serve {model.id}, and uses its own order. {why}"
+        for model, why in faults.items()
+    }
 
 
 def _fault(

@@ -8,10 +8,11 @@ import math
 from collections.abc import Mapping
 
 from clickloop.engines import solr_cloud
-from clickloop.engines.arms import LEVELS, Arm, Json, query_of
+from clickloop.engines.arms import LEVELS, Arm, Json
 from clickloop.engines.solr_ltr import SolrLtr
 from clickloop.errors import Blocked
 from clickloop_client.engines import BOOST_STEP, SOLR_SETS, WINDOW, parameters, solr_entry
+from clickloop_client.rules import query_of
 
 MOST_QUERIES = 10_000
 # With boosts, each pin's score is multiplied far past the next one's, and a float has room for this many.

@@ -1,7 +1,7 @@
 """Estimates, before a start, how many days a verdict will take."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,16 @@ class Forecast:
     advice: str
 
 
+def success(grades: Iterable[float], model: Mapping[str, Any]) -> float:
+    """The reciprocal rank of the first click that a click model expects on a list."""
+    examination = model.get("examination") or [model.get("continuation", 0.9) ** rank for rank in range(20)]
+    total, still_looking = 0.0, 1.0
+    for rank, (grade, seen) in enumerate(zip(grades, examination, strict=False), 1):
+        total += still_looking * seen * grade / rank
+        still_looking *= 1 - seen * grade
+    return total
+
+
 def expected_lift(
     lists: Mapping[str, Sequence[Result]],
     searches: Mapping[str, int],
@@ -51,20 +61,13 @@ def expected_lift(
     model: Mapping[str, Any],
 ) -> float:
     """The gain in reciprocal rank on the changed queries, if the judgments are right."""
-    examination = model.get("examination") or [model.get("continuation", 0.9) ** rank for rank in range(20)]
 
-    def success(query: str, pins: Pins) -> float:
+    def expected(query: str, pins: Pins) -> float:
         grades = {result.doc_id: result.grade or 0 for result in lists.get(query, ())}
-        total, still_looking = 0.0, 1.0
-        for rank, (doc, seen) in enumerate(
-            zip(apply_pins(list(grades), pins.get(query, ())), examination, strict=False), 1
-        ):
-            total += still_looking * seen * grades[doc] / rank
-            still_looking *= 1 - seen * grades[doc]
-        return total
+        return success(map(grades.__getitem__, apply_pins(list(grades), pins.get(query, ()))), model)
 
     before, after = (
-        sum(n * success(query, pins) for query, n in searches.items()) for pins in (control, treatment)
+        sum(n * expected(query, pins) for query, n in searches.items()) for pins in (control, treatment)
     )
     return after / before - 1 if before else 0.0
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import NormalDist
 from typing import Any
 
-from clickloop_client import apply_pins, normalize
+from clickloop_client.rules import apply_pins, normalize, query_of
 
 DEPTH = 100
 # By query, or by a query, a tab and a segment.
@@ -52,10 +52,6 @@ class Rules:
     def allow(self, pins: Pins) -> Pins:
         kept = {query: [doc for doc in docs if doc not in self.docs] for query, docs in pins.items()}
         return {query: docs for query, docs in kept.items() if docs and query_of(query) not in self.queries}
-
-
-def query_of(key: str) -> str:
-    return key.partition("\t")[0]
 
 
 def probability_better(one: Result, other: Result) -> float:
@@ -130,7 +126,8 @@ def _for_segment(
     """A segment gets its query's pins, unless its own evidence surely says otherwise."""
     by_id, shared = {result.doc_id: result for result in results}, {pin.doc_id: pin for pin in general}
     order = [
-        replace(by_id[doc], rank=rank) for rank, doc in enumerate(apply_pins(list(by_id), list(shared)), 1)
+        by_id[doc] if doc in live and by_id[doc].rank > DEPTH else replace(by_id[doc], rank=rank)
+        for rank, doc in enumerate(apply_pins(list(by_id), list(shared)), 1)
     ]
     own = {pin.doc_id: pin for pin in choose(order, live, confidence)}
     rest = [pin for doc, pin in shared.items() if doc in by_id and doc not in own]

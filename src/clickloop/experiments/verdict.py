@@ -113,7 +113,8 @@ def compare(evidence: Evidence, plan: Plan) -> Look:
     guardrails = metrics.guardrails(control, treatment, plan.tuned_for, plan.alpha)
 
     def look(verdict: Verdict | None, conclusion: str) -> Look:
-        result = f"Success changed by {change} over {evidence.users:,} users and {evidence.days} days"
+        result = f"Success changed by {change} over {evidence.users:,} users and {evidence.days} day"
+        result += "s" * (evidence.days != 1)
         reason = f"{result}: {conclusion}." + f" {_sight(evidence)}" * bool(verdict)
         return Look(verdict, reason, **change.relative, guardrails=guardrails)
 
@@ -168,7 +169,11 @@ def checks(evidence: Evidence, plan: Plan) -> dict[str, Check]:
         checked, wrong = (evidence.delivery.get(f"{arm}_{count}", 0) for count in ("checked", "wrong"))
         found[f"{arm} delivered"] = Check.of(
             checked >= DELIVERY_SEARCHES and wrong > checked / 2,
-            f"In {wrong} of {checked} logged lists, {arm} did not get the {page}.",
+            f"In {wrong} of {checked} logged lists, {arm} did not get the {page}."
+            if wrong
+            else f"All {checked:,} lists that could be checked were right."
+            if checked
+            else "No logged list can show this yet.",
             "Show and log the client's results.",
         )
     nobody = "Nobody was exposed by the last day." if evidence.over else "Nobody has been exposed yet."

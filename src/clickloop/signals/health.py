@@ -9,7 +9,7 @@ from typing import Any
 from clickloop.chance import Share
 
 BASELINE_WEEKS = 4
-_UNREADABLE = (
+UNREADABLE = (
     *("bad_list", "bad_value", "list_too_long", "not_utf8", "spreadsheet_number"),
     *("missing_query_id", "missing_target", "missing_type"),
 )
@@ -62,7 +62,7 @@ def summarize(
         "not_shown": (responses["not_shown"], joined),
         "reused": (aside["reused_id"], aside["reused_id"] + used.total()),
         "bots": (ids["bot"], ids["bot"] + volume),
-        "unreadable": (sum(aside[reason] for reason in _UNREADABLE), read.total()),
+        "unreadable": (sum(aside[reason] for reason in UNREADABLE), read.total()),
         "unknown_types": (aside["unknown_type"], read.total()),
     }
     summary: dict[str, Any] = {

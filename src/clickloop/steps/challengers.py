@@ -15,7 +15,7 @@ BOOST_DAYS = 28
 
 def choose(loop: Loop, snapshot: Output, champion: Ranking, today: date) -> tuple[str, Output, str]:
     """The kind, the output, and the snapshot behind it. Raises `Waiting` if nothing is worth testing."""
-    if loop.settings.training.serving and training.due(loop):
+    if loop.settings.training.serving and training.due(loop, retries=False):
         raise Waiting("The labels that won are being trained on, and their model goes first.")
     if model := _model(loop):
         return MODEL, model, model.summary["snapshot"]
@@ -54,7 +54,7 @@ def _boosts(loop: Loop, champion: Ranking, today: date) -> Output | None:
         return None
     if last and hops.get(loop, last.treatment[BOOSTS]).summary["settings"] != chosen:
         last = None
-    if last and (today - last.started_on).days < BOOST_DAYS:
+    if last and (today - (last.looked_on or last.started_on)).days < BOOST_DAYS:
         return None
     made = mining.boosts(loop, today)
     new = _favourites(loop, {BOOSTS: made.id})

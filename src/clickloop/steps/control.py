@@ -1,10 +1,11 @@
 """What a person can do to the loop. Each step waits only for the short publishing lock."""
 
 from dataclasses import replace
+from datetime import date, timedelta
 
 from clickloop.errors import BadInput, Refused
 from clickloop.steps import release
-from clickloop.store import experiments, releases
+from clickloop.store import days, experiments, releases
 from clickloop.store.experiments import AA, Queued
 from clickloop.store.ledger import actor
 from clickloop.store.loop import Loop
@@ -17,6 +18,10 @@ def rollback(loop: Loop, to: str | None = None) -> None:
         known = {None: before} | {one.id: one for one in releases.history(loop)}
         if to not in known:
             raise BadInput(f"There is no release {to}. `clickloop status` lists them.")
+        if known[to].champion != before.champion:
+            # The days of the withdrawn champion must not count against the restored one.
+            last = max([loop.today() or date.min, *(built.day for built in days.built(loop))])
+            loop.ledger.set("restored_on", str(last + timedelta(1)))
         stop(loop, f"Rolled back by {actor()}.", known[to])
         # Nothing showed these wins to be wrong, so once pushes resume their labels may be tested again.
         _allow_retests(loop, [win["id"] for win in before.wins if win not in known[to].wins])

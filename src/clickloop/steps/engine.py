@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from clickloop.experiments.ranking import Served
 
 
+class LeftOut(Blocked):
+    """The engine has everything but these models."""
+
+    def __init__(self, faults: Mapping[str, str]) -> None:
+        super().__init__(" ".join(faults.values()))
+        self.models = set(faults)
+
+
 class _GaveWay(Exception):
     """Another process is waiting for the engine, perhaps to roll back."""
 
@@ -79,10 +87,10 @@ def _push(loop: Loop, arms: Mapping[str, "Served"], give_way: Callable[[], None]
     with _open(loop, give_way) as engine:
         due = {name: _arm(served) for name, served in arms.items()}
         faults = push(engine, due, state, partial(loop.ledger.set, "engine", state), partial(_queries, loop))
-    for fault in faults:
+    for fault in faults.values():
         loop.ledger.record("model_fallback", fault)
     if faults:
-        raise Blocked(" ".join(faults))
+        raise LeftOut(faults)
 
 
 def _queries(loop: Loop) -> list[str]:

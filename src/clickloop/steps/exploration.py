@@ -9,6 +9,7 @@ from clickloop.chance import Z, percent
 from clickloop.errors import BadInput, Blocked, Unavailable, Waiting
 from clickloop.steps import proposal, release, rendering, signals
 from clickloop.store import days, experiments, files, hops, releases, snapshots
+from clickloop.store.experiments import AA
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql
@@ -24,8 +25,6 @@ LEAST_USERS = 30
 def explore(loop: Loop, today: date) -> str:
     """Returns where exploration stands, or raises `Waiting` with why there is none."""
     with loop.lock("writer"):
-        if paused := loop.ledger.get("paused"):
-            raise Waiting(f"{paused} Exploration is not renewed until `clickloop resume`.")
         if reason := _why_none(loop, today):
             raise Waiting(_serve(loop, None, reason))
         # Until the data is fresh enough for a push, what is already being explored goes on.
@@ -49,16 +48,21 @@ def report(loop: Loop) -> dict[str, Any] | None:
 
 
 def state(loop: Loop) -> str:
-    if loop.ledger.get("paused"):
-        return "Exploration is not renewed while pushes are paused."
+    if _held(loop):
+        return "Exploration starts again after `clickloop resume`."
     return loop.ledger.get("exploration_state") or "Exploration starts with the first run that could push."
+
+
+def _held(loop: Loop) -> bool:
+    """A pause lets it go on, but not start. A rollback both ends it and pauses."""
+    return bool(loop.ledger.get("paused") and not loop.ledger.get("exploration"))
 
 
 def _serve(loop: Loop, made: Output | None, state: str) -> str:
     with loop.lock("release"), loop.ledger.transaction():
         loop.ledger.set("exploration_state", state)
         # A person may have rolled back meanwhile.
-        due = made.id if made and not loop.ledger.get("paused") else False
+        due = made.id if made and not _held(loop) else False
         if changed := due != (loop.ledger.get("exploration") or False):
             loop.ledger.set("exploration", due)
             releases.issue(loop, state)
@@ -71,9 +75,11 @@ def _why_none(loop: Loop, today: date) -> str | None:
     chosen, stopped = loop.settings.exploration, loop.ledger.get("exploration_stopped")
     if not chosen.share:
         return "Exploration is switched off in the settings."
+    if _held(loop):
+        return state(loop)
     if stopped and stopped["settings"] == chosen.model_dump(mode="json"):
         return str(stopped["reason"])
-    if loop.settings.experiment.approval and not experiments.history(loop):
+    if loop.settings.experiment.approval and all(one.challenger == AA for one in experiments.history(loop)):
         return "Exploration waits until a person has approved the first challenger."
     signals.refresh(loop)
     recent = [day for day in days.usable(loop, today) if (today - day.day).days <= FRESH_DAYS]

@@ -91,10 +91,10 @@ def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: lis
             plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
             summary = measuring.measure(sql, "experiment", window[0].day, plan, prefix=prefix)
             arms = {"control": experiment.control, "treatment": experiment.treatment}
-            issued = (one for one in releases.history(loop) if one.experiment == experiment.id)
             versions = [
-                ({arm: rendering.served(loop, ranking, rules) for arm, ranking in arms.items()}, rules.docs)
-                for rules in set(map(rendering.rules_of, issued))
+                ({arm: rendering.served(loop, arms[arm], one) for arm in arms}, rendering.rules_of(one).docs)
+                for one in releases.history(loop)
+                if one.experiment == experiment.id
             ]
             wrong = delivery.misdelivered(sql.rows("experiments/pages"), versions)
             return summary | {"delivery": wrong, "movers": sql.rows("experiments/movers")}

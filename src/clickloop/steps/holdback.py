@@ -24,7 +24,7 @@ def watch(loop: Loop, today: date) -> str | None:
         if not (before := releases.newest(loop)) or not before.wins:
             return None
         signals.refresh(loop)
-        since, first = (date.fromisoformat(before.wins[at]["on"]) for at in (-1, 0))
+        since, first = (releases.serving_since(loop, at) for at in (-1, 0))
         users, gain = _compare(loop, "holdback", since, today)
         # A return can come several wins after its search, so harm is also sought back to the first win.
         _, overall = (

@@ -1,17 +1,19 @@
 """Makes overrides from the newest labels: the next challenger, and the champion less its expired pins."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
-from clickloop.errors import Waiting
+from clickloop.errors import BadInput, Waiting
 from clickloop.experiments import override
 from clickloop.experiments.override import Pin, Pins, Result
-from clickloop.steps import judgments, release, rendering, signals
+from clickloop.steps import features, judgments, release, rendering, signals
 from clickloop.store import days, experiments, files, hops, releases, snapshots
 from clickloop.store.experiments import BOOSTS, MODEL, OVERRIDE, Ranking
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
+from clickloop_client.rules import query_of
 
 VERSION = 2
 FRESH_DAYS = 3
@@ -70,7 +72,7 @@ def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days
     """Under a model or boosts, the snapshot's days since the last win show what pins go over."""
     if not _reorders(loop, ranking):
         return []
-    since = releases.standing(loop).wins[-1]["on"]
+    since = str(releases.serving_since(loop))
     return [
         day for day in days.built(loop) if since <= str(day.day) and str(day.day) in snapshot.summary["days"]
     ]
@@ -111,17 +113,8 @@ def expire(loop: Loop, snapshot: Output) -> None:
     if OVERRIDE not in (champion := releases.champion(loop)):
         return
 
-    def renewed(lists: Lists) -> dict[str, list[Pin]]:
-        live = override.reasons(hops.get(loop, champion[OVERRIDE]).path)
-        return {
-            query: kept
-            for query in live.keys() & lists.keys()
-            if (kept := override.renew(live[query], lists[query]))
-        }
-
-    if made := _override(
-        loop, "renewal", snapshot, champion, lambda lists: dict(sorted(renewed(lists).items()))
-    ):
+    live = override.reasons(hops.get(loop, champion[OVERRIDE]).path)
+    if made := _override(loop, "renewal", snapshot, champion, lambda lists: _renewed(live, lists)):
         with loop.lock("release"), loop.ledger.transaction():
             if releases.champion(loop) == champion and not experiments.running(loop):
                 reason = (
@@ -130,6 +123,45 @@ def expire(loop: Loop, snapshot: Output) -> None:
                 wins = releases.standing(loop).wins
                 releases.issue(loop, reason, releases.Standing(champion | {OVERRIDE: made.id}, wins))
         release.publish(loop)
+
+
+def under(loop: Loop, model: Output, snapshot: Output, champion: Ranking) -> Output | None:
+    """The champion's pins, less those that this model makes needless. None if it needs them all."""
+
+    def still_needed(lists: Lists) -> dict[str, list[Pin]]:
+        from clickloop.experiments import retiring
+        from clickloop.training import scoring
+
+        live = rendering.pins(loop, champion)
+        known = features.candidates(loop, sorted(key for key in live if key == query_of(key)))
+        if known.empty:
+            raise Waiting
+        noon = features.noon(date.fromisoformat(snapshot.summary["last_day"]))
+        with loop.sql() as sql:
+            snapshots.read(sql, snapshot)
+            sql.db.register(
+                "scores", scoring.score(model.path, known, noon, {}, Path("The source of features"))
+            )
+            scored = sql.arrow("experiments/scored").to_pandas()
+        trimmed = retiring.trim(scored, live, snapshot.summary.get("parameters") or {})
+        return _renewed(override.reasons(hops.get(loop, champion[OVERRIDE]).path) | trimmed, lists)
+
+    # Without features the model is still worth testing, under all the pins.
+    with suppress(BadInput):
+        return (
+            _override(loop, f"under {model.id}", snapshot, champion, still_needed)
+            if OVERRIDE in champion
+            else None
+        )
+    return None
+
+
+def _renewed(pins: dict[str, list[Pin]], lists: Lists) -> dict[str, list[Pin]]:
+    return {
+        key: kept
+        for key in sorted(pins.keys() & lists.keys())
+        if (kept := override.renew(pins[key], lists[key]))
+    }
 
 
 def _override(

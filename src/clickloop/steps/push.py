@@ -48,7 +48,7 @@ def _offer(loop: Loop, today: date) -> Queued | None:
             and (today - (entry.queued_on or today)).days < OFFER_DAYS
         )
         # Tomorrow's override is nearly today's, so its rejection stands for a while.
-        if current and (entry.approved is not False or entry.challenger == OVERRIDE):
+        if current and (entry.approved is not False or entry.challenger in (OVERRIDE, LABELS)):
             return entry
     return None
 
@@ -90,15 +90,20 @@ def _start(loop: Loop, entry: Queued, champion: Ranking, today: date) -> Experim
     control = {} if entry.challenger == LABELS else champion
     kind = OVERRIDE if entry.challenger == LABELS else entry.challenger
     treatment = control | ({kind: entry.output} if entry.output else {})
+    if entry.challenger == MODEL:
+        model, snapshot = hops.get(loop, treatment[MODEL]), proposal.fresh_snapshot(loop, today)
+        if fewer := proposal.under(loop, model, snapshot, champion):
+            treatment[OVERRIDE] = fewer.id
     share = 1.0 if entry.challenger == AA else loop.settings.experiment.first_share
     plan, expected = _plan(loop, entry, control, treatment, share, today)
     try:
         engine.sync(loop, lambda: rendering.arms(loop, treatment))
-    except Blocked:
-        if entry.challenger == MODEL:  # A model that the engine scores wrongly must not hold up the rest.
+    except engine.LeftOut as failed:
+        # A model that the engine cannot serve must not hold up the challengers after it.
+        if entry.output in failed.models:
             experiments.turn_down(loop, entry)
             experiments.dequeue(loop, entry)
-        raise
+            raise
     with loop.lock("release"), loop.ledger.transaction():
         if _open_for_challenge(loop) != champion or entry not in experiments.queued(loop):
             raise Waiting("A person changed the champion or the queue while the challenger was built.")

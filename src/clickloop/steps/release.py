@@ -21,8 +21,9 @@ def publish(loop: Loop) -> None:
             failures.append(error)
     cause, newest = " ".join(map(str, failures)), releases.newest(loop)
     loop.ledger.set("undelivered", {"release": newest.id, "cause": cause} if newest and cause else False)
-    if failures:
-        raise type(failures[0])(cause)
+    # Failing over a model that has fallen back would stop the pushes that could replace it.
+    if stopping := [failure for failure in failures if not isinstance(failure, engine.LeftOut)]:
+        raise (Undelivered if isinstance(stopping[0], Undelivered) else Blocked)(cause)
 
 
 def _write(loop: Loop) -> bytes | None:

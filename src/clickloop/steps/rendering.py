@@ -41,17 +41,18 @@ def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) ->
     return (editors or rules(loop)).allow(chosen)
 
 
-def served(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) -> Served:
-    """Switching boosts or the model off in the settings withdraws them, even after their win."""
-    editors, boosts, model = editors or rules(loop), {}, None
-    if BOOSTS in ranking and loop.settings.boosts.enabled:
+def served(loop: Loop, ranking: Ranking, under: Release | None = None) -> Served:
+    """By a release's terms, or else the settings. Switching off boosts or the model withdraws even a win."""
+    editors, boosts, model = rules_of(under) if under else rules(loop), {}, None
+    terms = under.terms if under else releases.switches(loop)
+    if BOOSTS in ranking and terms["boosts"]:
         factors = json.loads((hops.get(loop, ranking[BOOSTS]).path / "factors.json").read_text())
         boosts = {
             query: {doc: factor for doc, factor in own.items() if doc not in editors.docs}
             for query, own in factors.items()
             if query not in editors.queries
         }
-    if MODEL in ranking and loop.settings.training.serving:
+    if MODEL in ranking and terms["serving"]:
         model = hops.get(loop, ranking[MODEL])
     return Served(pins(loop, ranking, editors), boosts, model)
 
@@ -80,7 +81,7 @@ def render(loop: Loop, release: Release) -> Rendered:
         return name
 
     def ranking(outputs: Ranking) -> dict[str, Any]:
-        arm, model = served(loop, outputs, editors), None
+        arm, model = served(loop, outputs, release), None
         if arm.model:
             source, model = arm.model.path / "served.json", {"id": arm.model.id, "file": None}
             if loop.settings.training.serving != "engine":

@@ -6,12 +6,13 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clickloop.errors import BadInput, Blocked, Refused
+from clickloop.errors import BadInput, ClickloopError, Refused, Unavailable
 from clickloop.formats import Format
 from clickloop.steps import features
 from clickloop.store import experiments, exporting, files, hops, releases
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
+from clickloop_client.features import AFFINITY
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,12 +39,16 @@ def waits_for(loop: Loop) -> str | None:
     return f"{win.id} won, and its model has yet to be trained."
 
 
-def due(loop: Loop) -> bool:
-    """A win awaits its model, and trying is not just repeating a failure."""
+def due(loop: Loop, *, retries: bool = True) -> bool:
+    """A win awaits its model, and trying is not just repeating a failure that will not pass by itself."""
     win, failure = releases.last_win(loop), loop.ledger.get("training_failed") or {}
     if not win or _lack(loop) or not waits_for(loop):
         return False
-    return bool(failure.get("attempt") != _attempt(loop, win.id))
+    return bool(failure.get("attempt") != _attempt(loop, win.id) or (retries and failure.get("passing")))
+
+
+def uses_affinities(loop: Loop) -> bool:
+    return any(AFFINITY in model.summary["features"] for model in models(loop)[-2:])
 
 
 def train(loop: Loop) -> Output:
@@ -51,8 +56,9 @@ def train(loop: Loop) -> Output:
         win = _win(loop)
         try:
             return _model(loop, win, _training_set(loop, win))
-        except (BadInput, Blocked) as error:
-            loop.ledger.set("training_failed", {"attempt": _attempt(loop, win.id), "cause": str(error)})
+        except ClickloopError as error:
+            failure = {"attempt": _attempt(loop, win.id), "cause": str(error)}
+            loop.ledger.set("training_failed", failure | {"passing": isinstance(error, Unavailable)})
             raise
 
 

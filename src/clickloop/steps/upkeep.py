@@ -157,7 +157,7 @@ def _outdated(loop: Loop) -> list[hops.Output]:
     for past in experiments.history(loop):
         needed |= {past.snapshot, *past.treatment.values(), *past.control.values()}
     needed |= {output for one in releases.history(loop) for output in one.champion.values()}
-    needed.add(loop.ledger.get("exploration"))
+    needed |= {loop.ledger.get("exploration"), *(loop.ledger.get("turned_down") or [])}
     needed |= {output for entry in experiments.queued(loop) for output in (entry.output, entry.snapshot)}
     needed |= {output.id for output in hops.latest(loop, Hop.EXPERIMENT_DATA).values()}
     daily = (*mining.BUILDERS, Hop.EXPLORATION)

@@ -1,6 +1,7 @@
 """Releases, as the ledger holds them. Change them under the `release` lock, inside a transaction."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
@@ -45,10 +46,19 @@ def champion(loop: Loop) -> Ranking:
     return standing(loop).champion
 
 
+def serving_since(loop: Loop, win: int = -1) -> date:
+    """The day of a standing win, or the first whole day after a rollback restored it."""
+    return date.fromisoformat(max(standing(loop).wins[win]["on"], loop.ledger.get("restored_on") or ""))
+
+
 def last_win(loop: Loop) -> experiments.Experiment | None:
     """The last win of labels. One that a rollback has withdrawn no longer counts."""
     wins = (experiments.get(loop, win["id"]) for win in reversed(standing(loop).wins))
     return next((win for win in wins if win.challenger in (OVERRIDE, LABELS)), None)
+
+
+def switches(loop: Loop) -> dict[str, Any]:
+    return {"serving": loop.settings.training.serving, "boosts": loop.settings.boosts.enabled}
 
 
 def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None = None) -> None:
@@ -64,8 +74,7 @@ def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None =
             "salt": files.digest(chosen.name, "holdback")[:12],
             "share": chosen.experiment.holdback_share,
         },
-        "serving": chosen.training.serving,
-        "boosts": chosen.boosts.enabled,
+        **switches(loop),
         "ends_on": experiment and str(experiment.ends_on),
         "share": experiment and experiment.share,
     }

@@ -19,7 +19,7 @@ REASONS = {
     "not_shown": ("not_shown",),
     "reused": ("reused_id",),
     "bots": ("bot",),
-    "unreadable": health._UNREADABLE,
+    "unreadable": health.UNREADABLE,
     "unknown_types": ("unknown_type",),
 }
 
