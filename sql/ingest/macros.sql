@@ -13,6 +13,11 @@ create or replace macro as_number(text) as case when trim(text) <> '' then coale
     if(lower(trim(text)) in ('null', 'none', 'na', '\n'), null, 'nan'::double)
 ) end;
 
+-- A feature's value: also true or false, and a price as spreadsheets write it, such as $1,299.00.
+create or replace macro as_amount(text) as case lower(trim(text)) when 'true' then 1 when 'false' then 0 else as_number(
+    regexp_replace(regexp_replace(text, ' ?\p{Sc} ?', ''), '^(-?\d{1,3}),(\d{3})(?:,(\d{3}))?(\.\d+)$', '\1\2\3\4')
+) end;
+
 -- An epoch number's size gives its unit: seconds, milliseconds, microseconds or nanoseconds.
 create or replace macro epoch_time(number) as make_timestamp(try_cast(case
     when number >= 1e8 and number < 1e10 then number * 1e6

@@ -2,6 +2,8 @@
 with scaled as (
     select query, doc_id, boost, round(pow($max_factor, boost / (max(abs(boost)) over (partition by query) + $damping)), 4) as raw
     from boosts
+    -- These go into the release, and searches without an id may all be one person's.
+    where query in (select query from typed where users >= $min_users)
 )
 select query, doc_id, least(greatest(raw, 1 / $max_factor), $max_factor) as factor
 from scaled

@@ -3,6 +3,8 @@ import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 import winning
 from clickloop.errors import BadInput, Unavailable
 from clickloop.steps import features
-from clickloop.training import catalog, table
+from clickloop.training import catalog, leaks, table
 from clickloop_client.catalog import Catalog, spaced, words
 
 CATALOG = """\ufeffDoc ID;Title;Category;Price;Changed At;Embedding;label
@@ -129,3 +131,36 @@ def test_matching_on_strings_agrees_with_matching_on_lists_of_words(field, query
     counts = [field.count(word) for word in set(query)]
     assert found["t_bm25"] == [pytest.approx(sum(2.2 * count / (count + 1.2) for count in counts))]
     assert found["t_phrase"] == [any(field[at : at + len(query)] == query for at in range(len(field)))]
+
+
+def test_a_catalogs_prices_and_flags_are_numbers_as_a_spreadsheet_writes_them(loop):
+    Path("c.csv").write_text('doc_id,Price,in_stock\na,"$1,299.00",TRUE\nb,"9,50 €",false\n')
+    with loop.sql() as sql:
+        docs = catalog.load(sql, Path("c.csv"), loop.scratch, False).docs
+        assert docs == {"a": {"price": 1299, "in_stock": 1}, "b": {"price": 9.5, "in_stock": 0}}
+        Path("c.csv").write_text('doc_id,price\na,"1,299"\n')
+        with pytest.raises(BadInput, match="two ways"):
+            catalog.load(sql, Path("c.csv"), loop.scratch, False)
+
+
+@pytest.mark.parametrize(("documents", "examines"), [(8, 100), (40, 5000), (300, 50), (300, 20_000)])
+def test_the_truth_is_never_taken_for_a_copy_of_the_grades_however_heavy_the_traffic(documents, examines):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        truth = random.uniform(0.1, 0.8, documents)
+        odd, even = random.binomial(examines // 2, truth, (2, documents))
+        counts = {
+            "clicks": odd + even,
+            "raw_clicks": odd + even,
+            "odd_clicks": odd,
+            "odd_shown": examines // 2,
+        }
+        labels = pd.DataFrame(counts).assign(
+            examines=examines, shown=examines, expected=examines, grade=(odd + even) / examines
+        )
+        assert not leaks.measure(labels, pd.DataFrame({"truth": truth, "level": (truth * 4).round()}))[
+            "copied"
+        ]
+        assert leaks.measure(labels, labels[["grade"]] * -7 + 1)["copied"]
+        if examines == 50:
+            assert leaks.measure(labels, (labels[["grade"]] * 4).round())["copied"]

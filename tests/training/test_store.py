@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -107,9 +108,11 @@ def test_history_leaves_out_queries_that_few_users_typed(tmp_path):
 
 
 def test_a_catalog_gives_the_same_features_in_training_and_live_and_new_documents_work(win):
-    STORE.catalog.to_csv(path := win.loop.home / "catalog.csv", index=False)
-    trained = training.train(loop := win.under(catalog=path, leave_out=(*HISTORY, "price")))
-    assert '"price"' not in (trained.path / "served.json").read_text()
+    STORE.catalog.assign(notes="from secretsupplier").to_csv(
+        path := win.loop.home / "catalog.csv", index=False
+    )
+    trained = training.train(loop := win.under(catalog=path, leave_out=(*HISTORY, "price", "notes")))
+    assert not re.search('"price"|secretsupplier', (trained.path / "served.json").read_text())
     model, rows = served(trained), exported(loop)
     booster = lightgbm.Booster(model_file=trained.path / "model.txt")
     live = [model.scores(query, list(own["doc_id"]), None, **NOBODY) for query, own in rows.groupby("qid")]
@@ -128,8 +131,11 @@ def test_a_catalog_gives_the_same_features_in_training_and_live_and_new_document
 
 
 def test_live_scores_are_those_of_the_score_command_from_any_thread(win):
-    # A setting of its own makes this the newest model.
-    model = served(training.train(loop := win.under(STORE.table, top=11)))
+    # Settings that are put back give the earlier model, which is then the one that scores.
+    for top in (11, 12, 11):
+        model = served(
+            training.train(loop := win.under(STORE.table, top=top, leave_out=["price"] * (top == 12)))
+        )
     table = STORE.table.assign(rating=STORE.table["rating"].where(STORE.table.index % 7 > 0))
 
     def live(group):

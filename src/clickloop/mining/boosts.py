@@ -19,12 +19,18 @@ def write(sql: Sql, newest: date, settings: BoostSettings, folder: Path) -> dict
     """Reads the views `searches` and `actions`."""
     counted = [{"type": name, "weight": weight} for name, weight in settings.weights.items() if weight]
     sql.register("weights", pa.Table.from_pylist(counted, pa.schema({"type": "string", "weight": "double"})))
-    sql.view("mining/typed")
+    sql.table("mining/typed")
     head = {"min_users": settings.min_users, "max_queries": settings.max_queries}
     sql.table("mining/boosts", newest=newest, half_life=settings.half_life_days, **head)
     sql.write("boosts", folder / "boosts.parquet")
 
-    rows = sql.rows("mining/factors", max_factor=settings.max_factor, damping=DAMPING, documents=DOCUMENTS)
+    rows = sql.rows(
+        "mining/factors",
+        min_users=settings.min_users,
+        max_factor=settings.max_factor,
+        damping=DAMPING,
+        documents=DOCUMENTS,
+    )
     factors: dict[str, dict[str, float]] = {}
     for row in rows:
         factors.setdefault(row["query"], {})[row["doc_id"]] = row["factor"]

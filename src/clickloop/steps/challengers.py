@@ -37,7 +37,8 @@ def _tried(loop: Loop, kind: str) -> list[Experiment]:
 def _model(loop: Loop) -> Output | None:
     """The newest model of the standing win, once."""
     win = loop.settings.training.serving and releases.last_win(loop)
-    model = next((model for model in reversed(training.models(loop)) if win and model.key == win.id), None)
+    if not win or not (model := training.current(loop)) or model.key != win.id:
+        model = next((one for one in reversed(training.models(loop)) if win and one.key == win.id), None)
     done = {past.treatment[MODEL] for past in _tried(loop, MODEL)} | {releases.champion(loop).get(MODEL)}
     return model if model and model.id not in {*done, *(loop.ledger.get("turned_down") or [])} else None
 

@@ -99,6 +99,7 @@ def _renew(loop: Loop, snapshot: Output, today: date) -> Output:
         with loop.sql() as sql:
             snapshots.read(sql, snapshot, "explored")
             days.read(sql, window)
+            sql.view("mining/typed")
             sql.table("exploration/queries", most=MOST_QUERIES)
             pools, summary = _pools(loop, sql, len(window))
             found = sql.rows("exploration/found")

@@ -18,17 +18,13 @@ Source = Literal["table", "sql", "catalog", "engine"]
 
 def source(loop: Loop) -> Source | None:
     chosen = loop.settings.training
-    if loop.settings.engine.feature_store:
-        return "engine"
-    return (
-        "table"
-        if chosen.features
-        else "sql"
-        if chosen.features_url
-        else "catalog"
-        if chosen.catalog
-        else None
-    )
+    named: dict[Source, object] = {
+        "engine": loop.settings.engine.feature_store,
+        "table": chosen.features,
+        "sql": chosen.features_url,
+        "catalog": chosen.catalog,
+    }
+    return next((kind for kind, setting in named.items() if setting), None)
 
 
 def candidates(loop: Loop, queries: Sequence[str]) -> "pd.DataFrame":
@@ -82,7 +78,7 @@ def load_catalog(loop: Loop, sql: Sql) -> "Catalog | None":
 
     chosen = loop.settings.training
     return (
-        catalog.load(sql, chosen.catalog, loop.scratch, bool(chosen.query_embeddings))
+        catalog.load(sql, chosen.catalog, loop.scratch, bool(chosen.query_embeddings), chosen.leave_out)
         if chosen.catalog
         else None
     )

@@ -26,6 +26,12 @@ def models(loop: Loop) -> list[Output]:
     return [model for model in hops.history(loop, Hop.MODEL) if not model.problems]
 
 
+def current(loop: Loop) -> Output | None:
+    """The one that `train` last gave. Settings that were put back give an earlier model again."""
+    trained = loop.ledger.get("trained")
+    return max(reversed(models(loop)), key=lambda model: model.id == trained, default=None)
+
+
 def waits_for(loop: Loop) -> str | None:
     """Why the last win has no model, if it has none."""
     win = releases.last_win(loop)
@@ -55,7 +61,9 @@ def train(loop: Loop) -> Output:
     with loop.lock("writer"):
         win = _win(loop)
         try:
-            return _model(loop, win, _training_set(loop, win))
+            model = _model(loop, win, _training_set(loop, win))
+            loop.ledger.set("trained", model.id)
+            return model
         except ClickloopError as error:
             failure = {"attempt": _attempt(loop, win.id), "cause": str(error)}
             loop.ledger.set("training_failed", failure | {"passing": isinstance(error, Unavailable)})
@@ -75,11 +83,10 @@ def export(loop: Loop, out: Path, chosen: str | None = None) -> int:
 
 def score(loop: Loop, table: Path, out: Path, chosen: Format | None = None) -> Output:
     """Write `query, doc_id, score` for each row of a feature table. Returns the model used."""
-    if not (trained := models(loop)):
+    if not (model := current(loop)):
         raise Refused("No model has been trained yet. See `clickloop status`.")
     from clickloop.training import scoring
 
-    model = trained[-1]
     day = max(loop.today() or date.min, date.fromisoformat(model.summary["last_day"]))
     with loop.sql() as sql:
         vectors = features.embeddings(loop, sql)

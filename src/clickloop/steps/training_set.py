@@ -18,12 +18,13 @@ from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql
 from clickloop.training import clicks, leaks, training_set
+from clickloop.training.catalog import ENDINGS
 from clickloop.training.rows import beside, feature_names
 from clickloop.training.table import KEYS
 from clickloop_client.features import AFFINITY, PREFIX, History
 
 log = logging.getLogger(__name__)
-VERSION = 2
+VERSION = 3
 _NO_AFFINITIES = pa.schema(
     {"user_id": pa.string(), "doc_id": pa.string(), "score": pa.float64()}
 ).empty_table()
@@ -135,11 +136,13 @@ def _affinities(loop: Loop, before: date) -> Output | None:
 
 def _leave_out(rows: pd.DataFrame, unwanted: tuple[str, ...]) -> pd.DataFrame:
     names = feature_names(rows)
+    # A catalog's field stands for all of its features.
+    meant = {name: {name + ending for ending in ("", *ENDINGS)} & set(names) for name in unwanted}
     # The loop's own features come and go with the days that it has.
     if len(rows) and (
-        unknown := [name for name in unwanted if name not in names and not name.startswith(PREFIX)]
+        unknown := [name for name in unwanted if not meant[name] and not name.startswith(PREFIX)]
     ):
         raise BadInput(
             f"training.leave_out names {', '.join(unknown)}. The features are: {', '.join(names)}."
         )
-    return rows.drop(columns=[name for name in names if name in unwanted])
+    return rows.drop(columns=sorted(set().union(*meant.values())))

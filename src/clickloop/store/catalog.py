@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # A column holds numbers, or times, if this share of its filled cells do. The others are missing values.
 MOSTLY = 0.9
 _KINDS = {
-    "number": "if(isfinite(as_number({0})), as_number({0}), null)",
+    "number": "if(isfinite(as_amount({0})), as_amount({0}), null)",
     "time": "coalesce(iso_time({0}), other_time({0}))",
     "vector": "try_cast({0} as double[])",
     "text": "nullif({0}, '')",
@@ -57,6 +57,11 @@ def read(
                 faults[f"a `{name}` that is not written like {like}"] = (
                     f"c{at}",
                     f"c{at} <> '' and {value} is null",
+                )
+            if name == "price":
+                faults["a `price` that could be read in two ways"] = (
+                    f"c{at}",
+                    f"regexp_matches(c{at}, '\\d') and {value} is null",
                 )
         for fault, (cell, test) in faults.items():
             if found := sql.db.execute(f"select {cell} from cells where {test} limit 1").fetchone():

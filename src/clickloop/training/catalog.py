@@ -24,9 +24,13 @@ from clickloop_client.catalog import CATEGORY, EMBEDDING, K1, QUERY_WORDS, B, Ca
 # Every process that serves the model holds the catalog in memory.
 MOST_DOCUMENTS, MOST_TEXT_FIELDS = 500_000, 12
 BEST = 50
+# A field gives the features that have its name and one of these.
+ENDINGS = ("_bm25", "_match", "_phrase", "_age")
 
 
-def load(sql: Sql, path: Path, scratch: Path, with_embeddings: bool) -> Catalog:
+def load(
+    sql: Sql, path: Path, scratch: Path, with_embeddings: bool, left_out: Collection[str] = ()
+) -> Catalog:
     table = catalogs.read(sql, path, scratch)
     table = table.select(["doc_id", *filter(is_feature, table.column_names)])
     if EMBEDDING in table.column_names and not with_embeddings:
@@ -56,7 +60,9 @@ def load(sql: Sql, path: Path, scratch: Path, with_embeddings: bool) -> Catalog:
         counts = Counter(word for field in fields for word in set(field.split()))
         idf[name] = {word: _idf(count, len(docs)) for word, count in counts.items()}
         lengths[name] = max(sum(field.count(" ") for field in fields) / 2 / (len(fields) or 1), 1)
-    return Catalog(kinds, docs, idf, _idf(0, len(docs)), lengths, *_categories(docs, texts))
+    # Their words are published with the categories.
+    public = [name for name in texts if {name, *(name + ending for ending in ENDINGS)}.isdisjoint(left_out)]
+    return Catalog(kinds, docs, idf, _idf(0, len(docs)), lengths, *_categories(docs, public))
 
 
 def embeddings(sql: Sql, path: Path, scratch: Path) -> dict[str, Any]:
@@ -108,7 +114,7 @@ def cut_down(catalog: Catalog, needed: Collection[str]) -> Catalog:
     kinds = {
         name: kind
         for name, kind in catalog.kinds.items()
-        if any(f"{name}{ending}" in needed for ending in ("", "_bm25", "_match", "_phrase", "_age"))
+        if any(f"{name}{ending}" in needed for ending in ("", *ENDINGS))
         or (name == CATEGORY and by_category)
         or (name == EMBEDDING and "cosine" in needed)
     }

@@ -42,6 +42,7 @@ def count(sql: Sql, chosen: Sequence[days.Day], snapshot: Mapping[str, Any]) -> 
 
 def history(sql: Sql, min_users: int) -> History:
     """Of the days last counted."""
+    sql.view("mining/typed")
     limits = {"prior": PRIOR_CLICKS, "most": MOST_ENTRIES}
     pairs: dict[str, dict[str, float]] = {}
     for row in sql.rows("training/pair_history", min_users=min_users, **limits):

@@ -14,6 +14,8 @@ from scipy.stats import rankdata
 
 SAMPLE = 30_000
 LEAST_ROWS, LEAST_VALUES = 12, 10
+# Below these, the truth could match the grades by chance: squared ranks out of place, and changes of level.
+LEAST_MISPLACED, LEAST_TURNS = 40, 6
 Floats = NDArray[np.float64]
 
 
@@ -22,7 +24,13 @@ def measure(labels: pd.DataFrame, features: pd.DataFrame) -> dict[str, Any]:
     sample = np.random.default_rng(0).permutation(len(labels))[:SAMPLE]
     labels, features = labels.iloc[sample], features.iloc[sample]
     found: dict[str, Any] = {}
-    for name, scores in (("closest", _closeness(labels, features)), ("luckiest", _luck(labels, features))):
+    closeness = _closeness(labels, features)
+    measures = {
+        "closest": closeness,
+        "copied": _copies(labels, features, closeness),
+        "luckiest": _luck(labels, features),
+    }
+    for name, scores in measures.items():
         worst = int(np.argmax(scores)) if scores.any() else None
         found[f"{name}_feature"] = None if worst is None else features.columns[worst]
         found[name] = float(scores.max(initial=0))
@@ -42,6 +50,27 @@ def _closeness(labels: pd.DataFrame, features: pd.DataFrame) -> Floats:
             target = rankdata(making[clicked].fillna(0))[:, None]
             closest = np.maximum(closest, np.abs(_unit(target).T @ _unit(ranks))[0])
     return closest
+
+
+def _copies(labels: pd.DataFrame, features: pd.DataFrame, closeness: Floats) -> Floats:
+    """1 for a feature that follows the grades better than the truth itself could, given their noise."""
+    clicked = (labels["clicks"] > 0).to_numpy()
+    grade, examines = (labels[name].to_numpy(float)[clicked] for name in ("grade", "examines"))
+    if len(np.unique(grade)) < 4:
+        return np.zeros(features.shape[1])
+    values = np.nan_to_num(features.to_numpy(float)[clicked], nan=-1e30)
+    # What another window might have given.
+    again = np.random.default_rng(0).normal(grade, np.sqrt(grade * (1 - grade) / (examines + 1)))
+
+    def turns(order: Floats) -> Floats:
+        steps = np.diff(values[np.argsort(order)], axis=0)
+        return np.asarray(np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)))
+
+    misplaced = float(np.square(rankdata(grade) - rankdata(again)).sum())
+    chance = 6 * misplaced / len(grade) ** 3 if misplaced >= LEAST_MISPLACED else 0
+    scaled = np.abs(_unit(grade[:, None]).T @ _unit(values))[0] > 1 - 1e-6
+    rounded = (turns(grade) == 0) & (turns(again) >= LEAST_TURNS)
+    return np.asarray(scaled | rounded | (1 - closeness < min(0.01, chance / 4)), float)
 
 
 def _luck(labels: pd.DataFrame, features: pd.DataFrame) -> Floats:

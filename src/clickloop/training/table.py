@@ -1,6 +1,7 @@
 """Reads a team's feature table: `query` (or `qid`), `doc_id`, then one column per feature."""
 
 import csv
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,14 +15,17 @@ from clickloop.store.delimited import key
 from clickloop.store.ledger import database_url, unreachable
 from clickloop.store.sql import Sql, quoted, text
 from clickloop_client import normalize
-from clickloop_client.features import PREFIX
+from clickloop_client.features import BEHAVIOURAL, PREFIX
 
 KEYS = ["query", "doc_id"]
+_OWN = re.compile("|".join([*BEHAVIOURAL, rf"{PREFIX}(hour|weekday|segment_\d+)"]))
 _NOT_FEATURES = ("query", "qid", "doc_id", "label")
 
 
 def is_feature(name: str) -> bool:
     """The loop computes its own features afresh, so an exported training set serves as a table."""
+    if name.startswith(PREFIX) and not _OWN.fullmatch(name):
+        raise BadInput(f"Rename the column `{name}`: names that start with {PREFIX} are the loop's own.")
     return key(name) not in ("", *map(key, _NOT_FEATURES)) and not name.startswith(PREFIX)
 
 
@@ -112,6 +116,5 @@ def by_key(frame: pd.DataFrame, source: object) -> pd.DataFrame:
 
 def _number(cell: str) -> str:
     """Infinity marks text that is no number. The plain cast comes first, since nearly all cells pass it."""
-    slow = f"if(abs(as_number({cell})) > 1e38, 'inf'::double, as_number({cell}))"
-    words = f"case lower(trim({cell})) when 'true' then 1 when 'false' then 0 else {slow} end"
-    return f"coalesce(try_cast({cell} as float), ({words})::float)"
+    slow = f"if(abs(as_amount({cell})) > 1e38, 'inf'::double, as_amount({cell}))"
+    return f"coalesce(try_cast({cell} as float), ({slow})::float)"
