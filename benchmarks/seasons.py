@@ -3,6 +3,7 @@
 import argparse
 import csv
 import json
+import logging
 import tempfile
 from collections import Counter
 from datetime import date, timedelta
@@ -73,6 +74,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="days from one turn of the loop to the next")
     options = parser.parse_args()
     remember_scores()
+    logging.getLogger("clickloop_client").setLevel(logging.ERROR)  # The shop opens before any release.
     print("| seed | first day | last day | worst day | verdicts |")
     for seed in options.seeds:
         season(seed, options.searches, options.every)

@@ -76,7 +76,7 @@ def hop(site: Site, name: str, view: str) -> Iterator[None]:
 def alerts(site: Site, *, pulled: bool) -> Any:
     """A DAG's last task. As a teardown it runs however the others end, and leaves the run's state to them.
 
-    Yesterday's signals are missed only by a DAG that has just `pulled` them.
+    Yesterday's signals are missed only by a run that has just `pulled` them at their usual hour.
     """
 
     @task(retries=0, execution_timeout=timedelta(minutes=5))
@@ -85,7 +85,8 @@ def alerts(site: Site, *, pulled: bool) -> Any:
 
         with open_loop(site) as loop:
             notifiers = {name: partial(_notify, one) for name, one in loop.settings.alerts.notifiers.items()}
-            sent = send(loop, today() - timedelta(0 if pulled else 1), notifiers)
+            due = pulled and (_told() or get_current_context()["dag_run"].run_type == "scheduled")
+            sent = send(loop, today() - timedelta(0 if due else 1), notifiers)
         print("\n".join(sent.titles) or "No alert was sent.")
         if sent.failures:
             raise AirflowFailException(" ".join(sent.failures))
@@ -105,7 +106,10 @@ def _notify(described: dict[str, Any], alert: dict[str, Any]) -> None:
         notifier = kind(**options)
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise BadInput(f"{path} cannot be set up from alerts.notifiers: {error}.") from None
-    notifier({**get_current_context(), "alert": alert})
+    # Calling it would log its failure, and that text can hold its URL or token.
+    context: Any = {**get_current_context(), "alert": alert}
+    notifier.render_template_fields(context)
+    notifier.notify(context)
 
 
 @contextmanager

@@ -595,7 +595,8 @@ def test_the_example_shop_in_a_browser_logs_signals_that_join(opensearch, cli, h
                 page.get_by_role("button", name="Search").click()
             return shown()
 
-        hostile = 'lamp "><script>document.title = 1</script>'
+        # It does not start with the next query, or a quick machine's two searches would pass for typing.
+        hostile = '"><script>document.title = 1</script> lamp'
         plain = search(hostile)  # The sidecar is not running yet.
         assert (plain[0], page.title(), page.get_by_label("Search").input_value()) == (
             "lamp-oil",

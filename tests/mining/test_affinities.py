@@ -100,7 +100,7 @@ def test_forget_reaches_every_version_and_upkeep_keeps_only_the_newest(each_ledg
 
 
 def test_a_log_with_nothing_to_learn_from_gives_empty_files_and_says_why(cli):
-    assert "No day before" in cli("export", "boosts", "--out", "out.csv", code=1).err
+    assert "No signals are stored" in cli("export", "boosts", "--out", "out.csv", code=1).err
     cli("ingest", logs.write(logs.search("1", user="") + logs.search("2")))
     for what in ("boosts", "affinities", "similar", "related", "misspellings", "acronyms", "synonyms"):
         report = cli("export", what, "--out", "out.csv", "--json").json

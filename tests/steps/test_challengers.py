@@ -70,9 +70,14 @@ def test_a_model_waits_to_be_asked_for_then_wins_its_own_experiment_and_retires_
 
     client = Client(site.release)
     assert client.rank("unseen", DOCS, features=FEATURES).results[0] == "g"
-    # The model makes the head query's moves itself, and better, so its pins have gone.
-    assert "q0" in pinned and "q0" not in client.release.champion.pins
-    assert client.rank("q0", DOCS, features=FEATURES).results[0] == "g"
+    kept = client.release.champion.pins
+    assert 0 < sum(map(len, kept.values())) < sum(map(len, pinned.values()))
+    for query, pins in kept.items():
+        assert (
+            tuple(client.rank(query, DOCS, features=FEATURES).results[: len(pins)])
+            == pins
+            == pinned[query][: len(pins)]
+        )
     assert client.rank("unseen", DOCS).results == DOCS
     assert client.rank("unseen", DOCS, features={"a": {"quality": "high"}}).results == DOCS
     assert client.fallbacks == {"missing_feature": 1, "model_failed": 1}
@@ -94,7 +99,7 @@ def test_a_model_that_never_reaches_users_is_not_promoted_or_tried_again(site, h
     serve(site, 3)
     assert tried(serve(site, 3)) == [("override", "win"), ("model", None)]
     status = serve(site, 7)  # The application passes no features.
-    assert tried(status)[1] == ("model", "invalid")
+    assert tried(status)[1] == ("model", "lose")  # Its arm had the engine's order, under fewer pins.
     assert [kind for kind, _ in tried(status)].count("model") == 1
     assert Client(site.release).release.champion.model is None
 
@@ -122,9 +127,8 @@ def test_segments_that_want_different_results_get_their_own_pins(site, home):
         status = serve(site, 3, appeal, queries=1, segments=("pro", "home", "home"))
     assert sites.verdicts(status)[0] == "win"
     client = Client(site.release)
-    assert [client.rank("q0", DOCS, segment=one).results[0] for one in ("pro", "home", "new", None)] == list(
-        "dccc"
-    )
+    pages = {one: client.rank("q0", DOCS, segment=one).results for one in ("pro", "home", "new", None)}
+    assert (pages["pro"][0], pages["home"][0], pages["new"]) == ("d", "c", pages[None])
     explained = site.cli("explain", "q0", "--json").json["documents"]
     assert any(row["segment"] == "pro" and row["doc_id"] == "d" and row["pinned"] for row in explained)
 

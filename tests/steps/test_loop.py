@@ -153,7 +153,7 @@ def test_rollback_ends_the_experiment_pauses_and_can_restore_a_champion(each_led
 
     cli("resume")
     site.run()
-    assert verdicts(site.turn(3)) == ["inconclusive", "win"]
+    assert verdicts(site.turn(3))[:2] == ["inconclusive", "win"]
     assert "no release r99" in cli("rollback", "--to", "r99", code=2).err
     assert (site.champion(), cli("status", "--json").json["paused"]) == ("cabd", False)
     assert cli("rollback", "--to", "r1", "--json").json["standing_wins"] == []

@@ -19,7 +19,7 @@ APPEAL = {"a": 0.05, "b": 0.05, DOC: 0.9, "d": 0}
 SETTINGS = """
 training.features = "features.csv"
 experiment = { min_days = 2, first_share = 1, holdback_share = 0.2 }
-exploration.share = 0.05
+exploration = { share = 0.05, budget = 0.1 }
 """
 
 

@@ -20,6 +20,7 @@ from clickloop.experiments.override import Pin
 from clickloop.steps import diagnosis, ingest, upkeep
 from clickloop.steps.status import history, status
 from clickloop.steps.views import judgments, kept
+from clickloop.steps.views.overview import overview
 from clickloop.store.loop import Loop
 from clickloop.web import pages
 from clickloop.web.actions import ACTIONS
@@ -214,6 +215,7 @@ def test_each_action_reaches_users_and_is_recorded_under_its_users_name(web, sho
     assert "e2 has started since" in confirm(web, "rollback", code=409, experiment="e1").text
     assert status(shop).experiments[-1].running
     confirm(web, "rollback")
+    assert "e2 has had its verdict since" in confirm(web, "rollback", code=409, experiment="e2").text
     assert (status(shop).experiments[-1].decided_by, first()) == ("ada", story.doc)
     assert "since the loop is switched off" in confirm(web, "off").text
     assert first() == "a"
@@ -287,3 +289,25 @@ def test_a_line_stays_inside_its_chart(values, event):
     assert 2 <= len(chart.ticks) <= 10
     assert all(24 <= chart.y(value) <= 170 for value in values.values())
     assert all(58 <= chart.x(day) <= 450 for day in (*days, *chart.marked, *chart.labelled))
+
+
+def test_a_loop_that_needs_a_person_is_not_called_healthy(site, home):
+    def titles():
+        with Loop.open(home) as loop:
+            return [problem.title for problem in overview(loop).problems if problem.kind != "silence"]
+
+    site.turn(3)
+    site.serve(2)
+    site.cli("signals")
+    assert titles() == ["The gate has fallen behind"]
+    (home / "features.csv").write_text("nonsense\n1\n")
+    site.turn(1, code=2)
+    assert titles() == ["Training failed"]
+    site.cli("rollback")
+    site.cli("aa")
+    site.cli("resume")
+    site.turn(1)
+    site.turn(
+        1, code=1, tamper=lambda rows: [[*r[:4], r[4] + "?" * (r[3] == "exposure"), r[5]] for r in rows]
+    )
+    assert any(title.startswith("The data of e") for title in titles())

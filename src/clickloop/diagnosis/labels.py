@@ -181,7 +181,8 @@ def presentation_bias_echo_chamber(facts: Facts) -> Finding:
 def judgments_never_ab_tested(facts: Facts) -> Finding:
     wins = [one for one in facts.experiments if one.verdict == "win" and one.snapshot]
     in_use = [one for one in wins if one.treatment.get(one.challenger) in facts.champion.values()]
-    if in_use:
+    # Pins that expire, or that a model makes needless, leave a part of the override that won.
+    if in_use := in_use or [one for one in wins if one.challenger in facts.champion]:
         won = in_use[-1]
         lift = "" if won.lift is None else f", with a lift of {won.lift:+.1%} over {won.users:,} users"
         return absent(f"What users get rests on the labels of {won.snapshot}, and won {won.id}{lift}.")

@@ -11,9 +11,18 @@ from clickloop.store.ledger import actor
 from clickloop.store.loop import Loop
 
 
-def rollback(loop: Loop, to: str | None = None) -> None:
-    """End the running experiment and pause pushes. With `to`, also restore that release's champion."""
+def rollback(loop: Loop, to: str | None = None, *, seen: str | None = None) -> None:
+    """End the running experiment and pause pushes. With `to`, also restore that release's champion.
+
+    `seen` is the experiment that the person confirmed ending, or empty for none.
+    """
     with loop.lock("release"), loop.ledger.transaction():
+        running = experiments.running(loop)
+        if seen is not None and seen != (running.id if running else ""):
+            change = f"{running.id} has started" if running else f"{seen} has had its verdict"
+            raise Refused(f"{change} since this page was opened. Look again, then confirm.")
+        if loop.ledger.get("paused") and loop.ledger.get("exploration"):
+            loop.ledger.record("exploration", "Ended by a rollback.")
         before = releases.standing(loop)
         known = {None: before} | {one.id: one for one in releases.history(loop)}
         if to not in known:

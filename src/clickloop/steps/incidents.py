@@ -16,7 +16,7 @@ RECENT_DAYS = 28
 AFTER_VERDICT = {
     "win": ("won", "Nothing needs doing. `clickloop rollback --to RELEASE` restores an earlier champion."),
     "lose": ("lost", "Users are back on the champion. Read its guardrails, and run `clickloop diagnose`."),
-    "inconclusive": ("ended with no winner", "Users get the champion. `clickloop status` says what is next."),
+    "inconclusive": ("ended with no winner", "`clickloop status` says what users get, and what is next."),
     "invalid": ("is invalid", "Users get the champion. Fix the cause, then run `clickloop resume`."),
 }
 
@@ -60,8 +60,14 @@ def _failures(loop: Loop) -> Iterator[Incident]:
             "every run of the gate tries again.",
         )
     if cause := loop.ledger.get("push_failed"):
-        advice = "Fix the cause: every run of the gate tries again."
+        advice = (
+            "Fix the cause. Every run tries again, "
+            "but a model that the engine refused needs `clickloop resume`."
+        )
         yield Incident("push_failed", "", "A challenger could not be pushed", cause, advice)
+    if cause := loop.ledger.get("left_out"):
+        advice = "Pins and boosts still apply. Restore the model's features, and the next run puts it back."
+        yield Incident("left_out", "", "The engine is serving without its model", cause, advice)
 
 
 def _harm(loop: Loop) -> Iterator[Incident]:

@@ -20,14 +20,14 @@ def push(loop: Loop, today: date) -> Experiment:
     """Start an experiment and publish it, or raise `Waiting` with the reason."""
     with loop.lock("writer"):
         loop.advance(today)
-        if releases.champion(loop) and not experiments.running(loop) and not _offer(loop, today):
-            with suppress(Waiting):
-                proposal.expire(loop, proposal.fresh_snapshot(loop, today))
-        champion = _open_for_challenge(loop)
         try:
+            if releases.champion(loop) and not experiments.running(loop) and not _offer(loop, today):
+                with suppress(Waiting):
+                    proposal.expire(loop, proposal.fresh_snapshot(loop, today))
+            champion = _open_for_challenge(loop)
             experiment = _start(loop, _next(loop, champion, today), champion, today)
         except (Waiting, Blocked, Undelivered) as reason:
-            loop.ledger.set("push_waits", str(reason))
+            loop.ledger.set("push_waits", not experiments.why_no_push(loop) and str(reason))
             loop.ledger.set("push_failed", not isinstance(reason, Waiting) and str(reason))
             raise
     release.publish(loop)

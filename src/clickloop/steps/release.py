@@ -19,10 +19,12 @@ def publish(loop: Loop) -> None:
             deliver(loop)
         except (Undelivered, Blocked) as error:
             failures.append(error)
-    cause, newest = " ".join(map(str, failures)), releases.newest(loop)
-    loop.ledger.set("undelivered", {"release": newest.id, "cause": cause} if newest and cause else False)
     # Failing over a model that has fallen back would stop the pushes that could replace it.
-    if stopping := [failure for failure in failures if not isinstance(failure, engine.LeftOut)]:
+    stopping = [failure for failure in failures if not isinstance(failure, engine.LeftOut)]
+    cause, newest = " ".join(map(str, stopping)), releases.newest(loop)
+    loop.ledger.set("left_out", next((str(one) for one in failures if one not in stopping), False))
+    loop.ledger.set("undelivered", {"release": newest.id, "cause": cause} if newest and cause else False)
+    if stopping:
         raise (Undelivered if isinstance(stopping[0], Undelivered) else Blocked)(cause)
 
 

@@ -1,6 +1,7 @@
 """One turn of the loop, without Airflow: the steps that the DAGs run, in their order."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 
 from clickloop.errors import ClickloopError, Waiting
@@ -22,27 +23,32 @@ from clickloop.store.loop import Loop
 
 def run(loop: Loop, today: date) -> list[ClickloopError]:
     """Returns what failed. As with the DAGs, one step's failure does not stop a verdict or its release."""
-    steps: list[Callable[[], object]] = [
-        lambda: sources.pull(loop).require_all(),
-        lambda: signals.refresh(loop),
-        lambda: judgments.share(loop, judgments.judge(loop, today)),
-        lambda: gate.look(loop, today),
-        lambda: holdback.watch(loop, today),
-        lambda: training.uses_affinities(loop) and mining.affinities(loop, today),
-        lambda: release.publish(loop),
-        lambda: training.due(loop) and training.train(loop),
-        lambda: push.push(loop, today),
-        lambda: exploration.explore(loop, today),
-        lambda: alerts.send(loop, today),
-    ]
     failures: dict[str, ClickloopError] = {}
+
+    def passes(step: Callable[[], object]) -> bool:
+        try:
+            with suppress(Waiting):
+                step()
+        except ClickloopError as error:
+            failures[str(error)] = error
+            return False
+        return True
+
     with loop.lock("writer"):
         loop.advance(today)
-        for step in steps:
-            try:
-                step()
-            except Waiting:
-                continue
-            except ClickloopError as error:
-                failures[str(error)] = error
+        passes(lambda: sources.pull(loop).require_all())
+        passes(lambda: signals.refresh(loop))
+        passes(lambda: judgments.share(loop, judgments.judge(loop, today)))
+        passes(lambda: training.uses_affinities(loop) and mining.affinities(loop, today))
+        watched = [
+            passes(lambda: gate.look(loop, today)),
+            passes(lambda: holdback.watch(loop, today)),
+            passes(lambda: release.publish(loop)),
+        ]
+        passes(lambda: training.due(loop) and training.train(loop))
+        # Nothing new goes before users while harm could go unseen, or a rollback undelivered.
+        if all(watched):
+            passes(lambda: push.push(loop, today))
+        passes(lambda: exploration.explore(loop, today))
+        passes(lambda: alerts.send(loop, today))
     return list(failures.values())

@@ -60,6 +60,7 @@ def status(loop: Loop) -> Status:
     issued, undelivered = releases.history(loop), loop.ledger.get("undelivered")
     waits = (
         undelivered and undelivered["cause"],
+        loop.ledger.get("left_out"),
         _gate_waits_for(loop),
         training.waits_for(loop),
         _serving_waits_for(loop),

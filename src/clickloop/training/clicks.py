@@ -53,6 +53,6 @@ def history(sql: Sql, min_users: int) -> History:
 
 def _examination(snapshot: Mapping[str, Any]) -> list[float]:
     """The position-based model's chances. Under another model, those that moved results could measure."""
-    if fitted := snapshot.get("parameters", {}).get("examination"):
+    if fitted := (snapshot.get("parameters") or {}).get("examination"):
         return list(fitted)
     return [found["value"] for found in takewhile(bool, snapshot["propensities"].get("all_traffic", ()))]

@@ -96,7 +96,7 @@ def summarize(rows: pd.DataFrame) -> dict[str, Any]:
 def _looks(labels: pd.DataFrame, snapshot: Mapping[str, Any]) -> "pd.Series[float]":
     """How often each pair was examined, counted so that clicks over looks is a fair estimate of its rate."""
     examines, clicks, grade = labels["examines"], labels["clicks"], labels["grade"].clip(upper=0.95)
-    if chances := snapshot.get("parameters", {}).get("examination"):
+    if chances := (snapshot.get("parameters") or {}).get("examination"):
         # The model takes a click for an examine, which understates a thin pair far down. This undoes that.
         seen = np.take(chances, labels["engine_rank"].fillna(len(chances)).astype(int) - 1, mode="clip")
         examines = seen * clicks + (examines - clicks) * (1 - seen * grade) / (1 - grade)

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from clickloop.errors import Refused
 from clickloop.steps import control, signals
-from clickloop.store import experiments
 from clickloop.store.loop import Loop
 from clickloop.web.views import parse_day
 
@@ -22,10 +20,7 @@ class Action:
 
 
 def _rollback(loop: Loop, form: Form) -> None:
-    running = experiments.running(loop)
-    if running and running.id != form.get("experiment"):
-        raise Refused(f"{running.id} has started since this page was opened. Confirm again to end it.")
-    control.rollback(loop, form.get("to") or None)
+    control.rollback(loop, form.get("to") or None, seen=form.get("experiment", ""))
 
 
 def _decide(*, accepted: bool) -> Callable[[Loop, Form], None]:
@@ -37,7 +32,8 @@ def _decide(*, accepted: bool) -> Callable[[Loop, Form], None]:
 ACTIONS = {
     "rollback": Action(
         "Roll back",
-        "Any running experiment ends, and its users go back to the champion. Pushes pause until you resume.",
+        "Any running experiment ends, and its users go back to the champion. "
+        "Exploration ends too, and pushes pause until you resume.",
         "Rolled back. Pushes are paused until you resume.",
         _rollback,
     ),

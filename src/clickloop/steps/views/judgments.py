@@ -46,6 +46,7 @@ class Found:
     grades: list[dict[str, Any]]
     orders: list[Order]
     protected: bool = False
+    note: str = ""
 
 
 def search(loop: Loop, snapshot: Output, text: str) -> Found:
@@ -56,7 +57,8 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
         if not matches or matches[0]["query"] != query:
             return Found(query, matches or sql.rows("judgments/similar_queries", query=query), [], [])
         grades = sql.rows("judgments/of_query", query=query)[:GRADES]
-        engine = [doc for doc in sql.rows("views/order_of_query", query=query)[0]["docs"] if doc]
+        [logged] = sql.rows("views/order_of_query", query=query)
+    engine = [doc for doc in logged["docs"] if doc]
     beta = Beta.of(*(np.array([row[name] for row in grades]) for name in ("grade", "variance")))
     for row, low, high in zip(grades, *(side.tolist() for side in beta.interval()), strict=True):
         row |= {"low": low, "high": high}
@@ -66,7 +68,8 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
     rankings = {} if loop.ledger.get("off") else {"The champion's pins": champion}
     if running and running.treatment.get(OVERRIDE) != champion.get(OVERRIDE):
         rankings[f"The pins that {running.id} tests"] = running.treatment
-    orders = [Order("The engine's order, as logged", None, [Place(doc, 0, None) for doc in engine[:DEPTH]])]
+    title = "As the engine served it, pins included" if logged["pinned"] else "The engine's order, as logged"
+    orders = [Order(title, None, [Place(doc, 0, None) for doc in engine[:DEPTH]])]
     rules = rendering.rules(loop)
     for name, ranking in {} if query in rules.queries else rankings.items():
         stored = (
@@ -76,7 +79,14 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
             pins = _pins(stored, f"{query}\t{segment}" if segment else query)
             if pins := [pin for pin in pins if pin.doc_id not in rules.docs]:
                 orders.append(Order(name, segment, _places(engine, pins, rules)))
-    return Found(query, matches, grades, orders, query in rules.queries)
+    notes = ["The loop is switched off, so users get the engine's order."] * (not rankings)
+    if rankings and (kinds := sorted(champion.keys() - {OVERRIDE})):
+        notes.append(
+            f"Below any pins, users get the order of the {' and '.join(kinds)}, which is not shown here."
+        )
+    if running and len(rankings) > 1 and {order.name for order in orders[1:]} == {next(iter(rankings))}:
+        notes.append(f"{running.id} tests this query with no pins.")
+    return Found(query, matches, grades, orders, query in rules.queries, " ".join(notes))
 
 
 def _pins(stored: str, key: str) -> list[Pin]:

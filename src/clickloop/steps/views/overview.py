@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from clickloop.steps import alerts, incidents, status, training
 from clickloop.steps.incidents import Incident
-from clickloop.steps.views import models, signals
+from clickloop.steps.views import faults, models, signals
 from clickloop.store import hops
 from clickloop.store.experiments import AA, BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Ranking
 from clickloop.store.hops import Hop, Output
@@ -49,7 +49,12 @@ def overview(loop: Loop) -> Overview:
             newest.get(Hop.JUDGMENTS),
             "{judgments:,} grades\nfor {queries:,} queries",
         ),
-        _output("Override", "judgments", newest.get(Hop.OVERRIDE), "{pins:,} pins\nfor {queries:,} queries"),
+        _output(
+            "Override",
+            "judgments",
+            _override(loop, now, running) or newest.get(Hop.OVERRIDE),
+            "{pins:,} pins\nfor {queries:,} queries",
+        ),
         _experiment(now.experiments),
         _model(loop),
         _release(loop, now),
@@ -57,7 +62,7 @@ def overview(loop: Loop) -> Overview:
     won = {win["id"]: date.fromisoformat(win["on"]) for release in now.releases for win in release.wins}
     return Overview(
         now,
-        problems + _faults(loop, newest, running, problems),
+        problems + faults.blocked(loop, newest, running, problems) + list(faults.stalled(loop, now)),
         _users_get(loop, now, running),
         _next(loop, now, running),
         stages,
@@ -73,7 +78,19 @@ def tested(loop: Loop, experiment: Experiment) -> str:
     """What its treatment arm gets that its control does not."""
     if experiment.challenger in (AA, LABELS):
         return "an A/A split" if experiment.challenger == AA else f"the labels {experiment.snapshot}"
-    return _name(loop, experiment.challenger, experiment.treatment)
+    name = _name(loop, experiment.challenger, experiment.treatment)
+    arms = [arm.get(OVERRIDE) for arm in (experiment.treatment, experiment.control)]
+    if experiment.challenger == MODEL and arms[0] != arms[1]:
+        name += ", with {:,} of the {:,} pins".format(
+            *(hops.get(loop, str(one)).summary["pins"] for one in arms)
+        )
+    return name
+
+
+def _override(loop: Loop, now: status.Status, running: Experiment | None) -> Output | None:
+    """The one under test, or else the champion's."""
+    ranking = running.treatment if running else now.releases[-1].champion if now.releases else {}
+    return hops.get(loop, ranking[OVERRIDE]) if OVERRIDE in ranking else None
 
 
 def _name(loop: Loop, kind: str, ranking: Ranking) -> str:
@@ -87,18 +104,20 @@ def _users_get(loop: Loop, now: status.Status, running: Experiment | None) -> st
         return "The engine's own order, since the loop is switched off."
     live = now.releases[-1] if now.releases else None
     text = "The engine's own order."
-    if live and (serving := _serving(live)):
+    if live and (serving := _serving(loop, live)):
         names = " and ".join(_name(loop, kind, serving) for kind in serving)
         share = live.terms["holdback"]["share"]
         text = f"{names[0].upper()}{names[1:]}." + f" {share * 100:g}% keep the engine's order." * bool(share)
     if running:
         text += f" {running.id} tests {tested(loop, running)} on {running.share * 50:g}% of users."
+        text += " As many get the engine's order." * (running.challenger == LABELS)
     return text
 
 
-def _serving(live: Release) -> Ranking:
+def _serving(loop: Loop, live: Release) -> Ranking:
     """The champion, less what the settings have withdrawn."""
     on = {MODEL: live.terms["serving"], BOOSTS: live.terms["boosts"]}
+    on[OVERRIDE] = OVERRIDE in live.champion and hops.get(loop, live.champion[OVERRIDE]).summary["pins"]
     return {kind: output for kind, output in live.champion.items() if on.get(kind, True)}
 
 
@@ -113,31 +132,14 @@ def _next_look(running: Experiment) -> str:
     if not running.exposed_on:
         return f"{running.id} waits for a passed day of signals with its first exposures."
     earliest = running.exposed_on + timedelta(running.plan["min_days"])
-    early = f"can win from {earliest}, and " * (earliest > (running.looked_on or running.started_on))
+    may_win = running.challenger != AA and earliest > (running.looked_on or running.started_on)
+    early = f"can win from {earliest}, and " * may_win
     return f"The gate looks at {running.id} after each passed day. It {early}ends by {running.ends_on}."
 
 
 def _newest(loop: Loop, hop: Hop) -> Output | None:
     last = sa.select(sa.func.max(outputs.c.number)).where(outputs.c.hop == hop).scalar_subquery()
     return next(iter(hops.select(loop, outputs.c.hop == hop, outputs.c.number == last)), None)
-
-
-def _faults(
-    loop: Loop, newest: dict[Hop, Output], running: Experiment | None, known: list[Incident]
-) -> list[Incident]:
-    """What a failed task has reported, and no alert does."""
-    advice, said = "Nothing reads it, so users are unaffected.", " ".join(one.happened for one in known)
-    faults = [
-        Incident(
-            hop, one.id, f"The {hop.replace('_', ' ')} suite blocked {one.id}", " ".join(one.problems), advice
-        )
-        for hop, one in newest.items()
-        if one.problems and one.problems[0] not in said and hop != Hop.SIGNALS
-        if running or hop != Hop.EXPERIMENT_DATA or one.key.startswith("holdback")
-    ]
-    if cause := loop.ledger.get("alerts_failed"):
-        faults.append(Incident("alerts", "", "Alerts are failing", cause, "Every run tries again."))
-    return faults
 
 
 def _signals(loop: Loop, now: status.Status, silent: bool) -> Stage:
@@ -188,7 +190,7 @@ def _release(loop: Loop, now: status.Status) -> Stage:
         return Stage("Release", "history", "waiting", "None yet")
     live = now.releases[-1]
     state = "undelivered" if loop.ledger.get("undelivered") else "off" if now.off else "live"
-    serves = " + ".join({} if now.off else _serving(live).values()) or "the engine's order"
+    serves = " + ".join({} if now.off else _serving(loop, live).values()) or "the engine's order"
     return Stage(
         "Release",
         "history",
