@@ -1,4 +1,4 @@
-"""POSTs a release to a team's own endpoint."""
+"""POSTs a release or an alert to a team's own endpoint."""
 
 import logging
 
@@ -21,25 +21,28 @@ RETRY = Retry(
 
 
 def post(url: str, token: str | None, document: bytes, key: str, timeout: float) -> None:
-    """Messages never show the URL, which may itself be a secret."""
+    if cause := send(url, token, document, key, timeout, RETRY):
+        raise Undelivered(
+            f"The release file is up to date, but its webhook {cause}. "
+            "Every run tries again until it is taken."
+        )
+
+
+def send(
+    url: str, token: str | None, document: bytes, key: str, timeout: float, retry: Retry | int = 0
+) -> str | None:
+    """Why it was not taken, if it was not. That never shows the URL, which may itself be a secret."""
     headers = {"Content-Type": "application/json", "Idempotency-Key": key}
     if token:
         headers["Authorization"] = f"Bearer {token}"
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=RETRY))
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
         try:
             # Following a redirect would turn the POST into a GET that looks like success.
             status = session.post(
                 url, document, headers=headers, timeout=timeout, allow_redirects=False, stream=True
             ).status_code
         except requests.RequestException as error:
-            raise Undelivered(_message(f"did not answer ({type(error).__name__})")) from None
-    if not 200 <= status < 300:
-        raise Undelivered(_message(f"answered HTTP {status}"))
-
-
-def _message(cause: str) -> str:
-    return (
-        f"The release file is up to date, but its webhook {cause}. Every run tries again until it is taken."
-    )
+            return f"did not answer ({type(error).__name__})"
+    return None if 200 <= status < 300 else f"answered HTTP {status}"

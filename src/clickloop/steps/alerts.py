@@ -1,5 +1,6 @@
 """Tells each channel of each incident once. A channel that fails is told at the next call."""
 
+import json
 import logging
 import re
 from collections.abc import Callable, Mapping
@@ -99,16 +100,8 @@ def _inert(text: str) -> str:
 
 
 def _post(url: str, alert: Alert) -> None:
-    """One try, since the loop is waiting. Messages never show the URL, which may itself be a secret."""
-    import requests
+    """One try, since the loop is waiting."""
+    from clickloop.experiments import webhook
 
-    headers = {"Idempotency-Key": files.digest(alert)}
-    try:
-        with requests.post(
-            url, json=alert, headers=headers, timeout=TIMEOUT_SECONDS, allow_redirects=False, stream=True
-        ) as response:
-            status = response.status_code
-    except requests.RequestException as error:
-        raise Unavailable(f"It did not answer ({type(error).__name__}).") from None
-    if not 200 <= status < 300:
-        raise Unavailable(f"It answered HTTP {status}.")
+    if cause := webhook.send(url, None, json.dumps(alert).encode(), files.digest(alert), TIMEOUT_SECONDS):
+        raise Unavailable(f"It {cause}.")

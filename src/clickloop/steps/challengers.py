@@ -3,7 +3,7 @@
 from datetime import date
 
 from clickloop.errors import Waiting
-from clickloop.steps import mining, proposal, rendering, training
+from clickloop.steps import mining, proposal, rendering, retests, training
 from clickloop.store import experiments, hops, releases, tables
 from clickloop.store.experiments import BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Ranking
 from clickloop.store.hops import Output
@@ -46,10 +46,8 @@ def _model(loop: Loop) -> Output | None:
 def _boosts(loop: Loop, champion: Ranking, today: date) -> Output | None:
     if not loop.settings.boosts.enabled:
         return None
-    chosen, last = (
-        loop.settings.boosts.model_dump(mode="json", exclude={"enabled"}),
-        next(reversed(_tried(loop, BOOSTS)), None),
-    )
+    chosen = loop.settings.boosts.model_dump(mode="json", exclude={"enabled"})
+    last = next(reversed(_tried(loop, BOOSTS)), None)
     refused = hops.select(loop, tables.outputs.c.id.in_(loop.ledger.get("turned_down") or []))
     if any(output.summary.get("settings") == chosen for output in refused):
         return None
@@ -63,7 +61,7 @@ def _boosts(loop: Loop, champion: Ranking, today: date) -> Output | None:
     if (
         last
         and last.verdict != "win"
-        and len(new - _favourites(loop, last.treatment)) < proposal.NEW_SHARE * len(new)
+        and len(new - _favourites(loop, last.treatment)) < retests.NEW_SHARE * len(new)
     ):
         return None
     return made if new - _favourites(loop, champion) else None

@@ -7,7 +7,7 @@ from typing import Any
 from clickloop.errors import BadInput
 from clickloop.experiments import override
 from clickloop.judgments import evaluation, labels
-from clickloop.steps import judgments, proposal, rendering
+from clickloop.steps import contenders, judgments, rendering
 from clickloop.store import days, releases, snapshots
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
@@ -32,7 +32,7 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
         snapshots.read(sql, snapshot)
         sql.db.register("labels", given)
         rows = sql.arrow("judgments/labelled").to_pandas()
-        lists = proposal.contenders(loop, snapshot)
+        lists = contenders.read(loop, snapshot)
     if not (rows["place"].notna() & (rows["label"] > 0)).any():
         query, doc_id, _ = given.iloc[0]
         raise BadInput(

@@ -7,7 +7,7 @@ import numpy as np
 from clickloop.errors import Refused
 from clickloop.experiments import override
 from clickloop.judgments.beta import Beta
-from clickloop.steps import judgments, proposal, rendering
+from clickloop.steps import contenders, judgments, rendering
 from clickloop.store import experiments, releases, snapshots
 from clickloop.store.loop import Loop
 from clickloop_client import normalize
@@ -51,7 +51,7 @@ def explain(loop: Loop, text: str) -> Explanation:
                 repr(row["query"]) for row in sql.rows("judgments/similar_queries", query=query)
             )
             raise Refused(f"{snapshot.id} has no judgment for {query!r}. The nearest queries are {similar}.")
-        lists = proposal.contenders(loop, snapshot, query)
+        lists = contenders.read(loop, snapshot, query)
     live = rendering.pins(loop, releases.champion(loop))
     chosen, results = override.propose(lists, live, confidence), lists.get(query, [])
     pins, listed = chosen.get(query, []), {result.doc_id: result for result in results}

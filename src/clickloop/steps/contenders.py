@@ -1,0 +1,61 @@
+"""The lists that pins go over: the engine's order, or that of a model or boosts which have won."""
+
+from clickloop.errors import Waiting
+from clickloop.experiments import override
+from clickloop.experiments.override import Result
+from clickloop.steps import rendering
+from clickloop.store import days, releases, snapshots
+from clickloop.store.experiments import BOOSTS, MODEL, Ranking
+from clickloop.store.hops import Output
+from clickloop.store.loop import Loop
+
+Lists = dict[str, list[Result]]
+
+
+def read(loop: Loop, snapshot: Output, query: str | None = None, over: Ranking | None = None) -> Lists:
+    """The lists that pins go over: the champion's, unless another ranking is named."""
+    import pyarrow as pa
+
+    standing = releases.standing(loop)
+    live = rendering.pins(loop, standing.champion)
+    pinned = [{"key": key, "doc_id": doc, "place": at} for key in live for at, doc in enumerate(live[key], 1)]
+    schema = pa.schema({"key": pa.string(), "doc_id": pa.string(), "place": pa.int64()})
+    with loop.sql() as sql:
+        snapshots.read(sql, snapshot, "segment_orders", "explored")
+        sql.register("live", pa.Table.from_pylist(pinned, schema))
+        sql.view("experiments/engine/pages_under")
+        if since := _days_reordered(loop, snapshot, standing.champion if over is None else over):
+            sql.read("logged", [day.table("searches") for day in since])
+            sql.register(
+                "window_days", pa.table({"day": [day.day for day in since], "recency": [1] * len(since)})
+            )
+            for name in (
+                "experiments/served/searches",
+                "judgments/usual_orders",
+                "experiments/served/pages_under",
+            ):
+                sql.view(name)
+        rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=query)
+    return override.by_query(rows, rendering.rules(loop))
+
+
+def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days.Day]:
+    """Under a model or boosts, the snapshot's days since the last win show what pins go over."""
+    if not _reorders(loop, ranking):
+        return []
+    since = str(releases.serving_since(loop))
+    return [
+        day for day in days.built(loop) if since <= str(day.day) and str(day.day) in snapshot.summary["days"]
+    ]
+
+
+def _reorders(loop: Loop, ranking: Ranking) -> bool:
+    return bool(
+        (MODEL in ranking and loop.settings.training.serving)
+        or (BOOSTS in ranking and loop.settings.boosts.enabled)
+    )
+
+
+def await_signals(loop: Loop, snapshot: Output, champion: Ranking) -> None:
+    if _reorders(loop, champion) and not _days_reordered(loop, snapshot, champion):
+        raise Waiting("New pins wait for a day's signals under the new champion, whose order they go over.")
