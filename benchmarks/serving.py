@@ -11,6 +11,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -123,25 +124,38 @@ def main() -> None:
     print(f"| {CANDIDATES} candidates | median | 99th percentile |")
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        for name, champion in {"pins": {}, "a model and pins": {"model": model(home)}}.items():
+        for name, champion in {"pins in both arms": {}, "a model and pins": {"model": model(home)}}.items():
             (home / "release.json").write_text(json.dumps(release(**champion)))
             client, requests = (
                 Client(home / "release.json"),
                 searches(2000 if champion else 20_000, features=bool(champion)),
             )
 
-            def rank(request: dict, client: Client = client) -> None:
-                client.rank(**request)
+            def rank(request: dict, client: Client = client, now: datetime | None = None) -> None:
+                client.rank(**request, now=now)
 
             if not champion:
                 report("client, a query without pins", rank, searches(20_000, pinned=False))
+                report(
+                    "client, the champion's pins",
+                    partial(rank, now=datetime(2019, 1, 1, tzinfo=UTC)),
+                    searches(20_000),
+                )
             report(f"client, {name}", rank, requests)
+            if not champion:
+                returning = [
+                    one | {"user_id": requests[at % 1000]["user_id"]}
+                    for at, one in enumerate(searches(20_000))
+                ]
+                report(f"client, {name}, a user's later searches", rank, returning)
             if client.fallbacks:
                 raise SystemExit(f"The model fell back: {client.fallbacks}")
             with sidecar(home) as connection:
                 bodies = [json.dumps(request).encode() for request in requests[:5000]]
                 report(f"sidecar, {name}", partial(post, connection, "/rank"), bodies)
 
+        (home / "release.json").write_text(json.dumps(release()))
+        client.refresh()
         signals = [signal for request in searches(20_000) for signal in client.rank(**request).signals]
         print("| events a batch | events a second, from one connection |")
         with sidecar(home) as connection:

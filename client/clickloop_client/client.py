@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from clickloop_client import assigning
 from clickloop_client.ordering import Ordering
@@ -82,14 +82,15 @@ class Client:
         user sorted by. `arm` is `control` or `treatment`, where another experiment platform assigns users.
         """
         loaded = self.source.current()
-        engine, end = list(map(str, candidates)), offset + size
+        is_text = type(candidates) is list and candidates and type(candidates[0]) is str
+        engine, end = cast("list[str]", candidates if is_text else list(map(str, candidates))), offset + size
         search = Search(loaded.release, query, user_id, segment, sort, now)
         order, why = Ordering(loaded, search, engine, features, self.fallbacks).decide(offset, size, arm)
-        if order[:end] != engine[:end]:
-            why["engine_results"] = json.dumps(engine[:end])
+        if order is not engine and order[:end] != (top := engine[:end]):
+            why["engine_results"] = _as_json(top)
         shown = order[offset:end]
         query_id, opening = (query_id, {}) if query_id else search.opening(EXPLORES)
-        signals = search.signals(query_id, {**opening, "results": json.dumps(shown), **why})
+        signals = search.signals(query_id, {**opening, "results": _as_json(shown), **why})
         if offset:
             next(signal for signal in signals if signal["type"] == "results")["value"] = str(offset)
         return Page(shown, query_id, signals)
@@ -114,3 +115,14 @@ class Client:
             log.warning("The release's engine section is damaged, so the search is left as it is: %r", error)
             name, parameters, pins, why = "engine", {}, [], {}
         return Assignment(name, query_id, parameters, pins, search.signals(query_id, opening | why))
+
+
+def _as_json(ids: list[str]) -> str:
+    """Nearly all ids need no escaping, and are joined in a fifth of the time."""
+    try:
+        plain = "".join(ids)
+    except TypeError:
+        return json.dumps(list(map(str, ids)))
+    if ids and plain.isprintable() and '"' not in plain and "\\" not in plain:
+        return '["' + '", "'.join(ids) + '"]'
+    return json.dumps(ids)

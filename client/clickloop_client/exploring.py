@@ -27,7 +27,7 @@ class Exploration:
 
     def draw(self, user_id: str, query: str, day: date) -> int | None:
         """This search's random number, if it explores. It holds for the day, so that pages fit together."""
-        text = f"{self.salt}\t{day}\t{user_id}\t{query}"
+        text = f"{self.salt}\t{day.toordinal()}\t{user_id}\t{query}"
         number = zlib.crc32(text.encode(errors="surrogatepass"))
         return number // 10_000 if number % 10_000 < self.share * 10_000 and day < self.ends else None
 

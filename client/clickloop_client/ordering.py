@@ -20,16 +20,18 @@ class Ordering:
         self._scored: dict[str, list[str]] = {}
 
     def decide(self, offset: int, size: int, arm: str | None) -> tuple[list[str], dict[str, str]]:
-        """The whole order, and the signals that say why."""
+        """The order, at least down to this page, and the signals that say why."""
         release, search, engine, end = self._loaded.release, self._search, self._engine, offset + size
         if search.untouched or not engine:
             return engine, {}
-        order, why = self._ranked(release.champion), {}
         test, exploring = search.experiment(), release.exploration if search.known else None
-        control = engine if test and test.control is ENGINE_ORDER else order
-        treatment = self._ranked(test.treatment) if test else order
-        differs = test and (test.expose_all or treatment[:end] != control[:end])
         draw = exploring.draw(search.user_id, search.key, search.now.date()) if exploring else None
+        # Most of a long list is never shown, and so need not be ordered.
+        depth = end if draw is None and len(set(engine[:end])) == end else None
+        order, why = self._ranked(release.champion, depth), {}
+        control = engine if test and test.control is ENGINE_ORDER else order
+        treatment = self._ranked(test.treatment, depth) if test else order
+        differs = test and (test.expose_all or treatment[:end] != control[:end])
         # Hashing is the slow part, and most searches need none.
         if (order is not engine or differs or draw is not None) and search.held_back():
             return engine, {"holdback": str(release.id)} if order[:end] != engine[:end] else {}
@@ -44,15 +46,16 @@ class Ordering:
             why |= {} if offset else {"explore": change}
         return order, why
 
-    def _ranked(self, ranking: Ranking) -> list[str]:
-        order, search = self._engine, self._search
+    def _ranked(self, ranking: Ranking, depth: int | None) -> list[str]:
+        order, search, fixed = self._engine, self._search, self._loaded.release.fixed
         if name := ranking.model_file:
             order = self._scored[name] = self._scored.get(name) or self._by_model(name)
         if boosts := ranking.boosts.get(search.key):
             order = apply_boosts(order, boosts)
-        if pins := ranking.pins.get(pins_key(ranking.pins, search.key, search.segment)):
-            order = apply_pins(order, pins)
-        return order if order is self._engine else around(self._loaded.release.fixed, self._engine, order)
+        if order is not self._engine:
+            order = around(fixed, self._engine, list(dict.fromkeys(order)))
+        pins = ranking.pins.get(pins_key(ranking.pins, search.key, search.segment))
+        return apply_pins(order, pins, fixed, depth) if pins else order
 
     def _by_model(self, name: str) -> list[str]:
         """Whatever goes wrong, the search gets the engine's order."""

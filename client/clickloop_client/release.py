@@ -5,7 +5,7 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from clickloop_client.exploring import Exploration, Pool
@@ -91,7 +91,7 @@ def parse(document: bytes) -> Release:
 
 
 def _experiment(test: dict[str, Any], champion: Ranking) -> Experiment:
-    starts, ends = (datetime.fromisoformat(test[key]).astimezone() for key in ("starts", "ends"))
+    starts, ends = (datetime.fromisoformat(test[key]).astimezone(UTC) for key in ("starts", "ends"))
     control = ENGINE_ORDER if test.get("against_engine") else champion
     terms = (starts, ends, float(test["share"]), bool(test["expose_all"]))
     return Experiment(str(test["id"]), str(test["salt"]), *terms, control, _ranking(test))

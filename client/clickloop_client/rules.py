@@ -27,20 +27,22 @@ def query_of(key: str) -> str:
     return key.partition("\t")[0]
 
 
+@lru_cache(maxsize=2**14)  # A visit has several searches, and this is the slowest part of each.
 def bucket(salt: str, user_id: str) -> float:
     """A user's place in [0, 1), by GrowthBook's hash v2, so that its SDKs in any language agree."""
-    return _fnv1a(b"%d" % _fnv1a(_units(user_id), _salted(salt))) % 10_000 / 10_000
+    inner = _fnv1a(user_id.encode() if user_id.isascii() else _units(user_id), _salted(salt))
+    return _fnv1a(b"%d" % inner) % 10_000 / 10_000
 
 
-def apply_pins(candidates: Sequence[str], pins: Sequence[str], fixed: Container[str] = ()) -> list[str]:
+def apply_pins(
+    candidates: Sequence[str], pins: Sequence[str], fixed: Container[str] = (), depth: int | None = None
+) -> list[str]:
     """Put the pinned candidates first, around any `fixed` ones, which keep their places.
 
-    A pin that the engine did not return is never added.
+    A pin that the engine did not return is never added. With a `depth`, only that many places are worked out.
     """
-    first = [doc for doc in pins if doc in candidates]
-    if not first:
-        return list(candidates)
-    return around(fixed, candidates, list(dict.fromkeys([*first, *candidates])))
+    first, top = [doc for doc in pins if doc in candidates], list(candidates[:depth])
+    return around(fixed, top, list(dict.fromkeys(first + top))) if first else top
 
 
 def apply_boosts(order: Sequence[str], boosts: Mapping[str, float]) -> list[str]:
@@ -64,9 +66,7 @@ def _salted(salt: str) -> int:
 
 def _units(text: str) -> Iterable[int]:
     """UTF-16 code units, as JavaScript has them."""
-    return (
-        text.encode() if text.isascii() else memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
-    )
+    return memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]
 
 
 def _fnv1a(units: Iterable[int], state: int = 0x811C9DC5) -> int:

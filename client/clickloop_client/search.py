@@ -38,12 +38,15 @@ class Search:
         return test if test and self.known and test.starts <= self.now < test.ends else None
 
     def held_back(self) -> bool:
-        return self.known and self._among(self._release.holdback_salt, self._release.holdback_share)
+        share = self._release.holdback_share
+        return self.known and share > 0 and bucket(self._release.holdback_salt, self.user_id) < share
 
     def arm(self, experiment: Experiment, given: str | None) -> str | None:
         """None for a user who is not enrolled. Another platform's arm is taken as `given`."""
-        if given is None and self._among(f"{experiment.salt}:enrol", experiment.share):
-            return "control" if self._among(experiment.salt, 0.5) else "treatment"
+        if given is None and (
+            experiment.share >= 1 or bucket(f"{experiment.salt}:enrol", self.user_id) < experiment.share
+        ):
+            return "control" if bucket(experiment.salt, self.user_id) < 0.5 else "treatment"
         return given if given in ("control", "treatment") else None
 
     def opening(self, prefix: str = "") -> tuple[str, dict[str, str]]:
@@ -63,6 +66,3 @@ class Search:
             }
             for kind, target in targets.items()
         ]
-
-    def _among(self, salt: str, share: float) -> bool:
-        return share >= 1 or (share > 0 and bucket(salt, self.user_id) < share)

@@ -220,3 +220,8 @@ def test_an_assignment_agrees_with_rank_and_says_that_the_engines_order_is_unkno
         unknown = {"engine_results": "[]"} if page.results != DOCS else {}
         assert targets(assigned) | {"results": json.dumps(page.results)} == targets(page) | unknown
     assert client.assign("radio", "u", sort="price").arm == "engine"
+
+
+@given(st.lists(st.text(), max_size=4))
+def test_any_ids_are_logged_as_they_were_shown(release, ids):
+    assert json.loads(targets(Client(release, refresh_seconds=None).rank("other", ids))["results"]) == ids
