@@ -55,7 +55,7 @@ def _explored(found: dict[str, Any]) -> Iterator[str]:
             found["cost"], *found["cost_interval"]
         )
     yield f"{found['searches']:,} searches explored, at {cost}. The budget is {found['budget']:.2%}."
-    yield f"{found['finds']:,} candidates now grade above their query's first result."
+    yield f"Candidates that now grade above their query's first result: {found['finds']:,}."
     for find in found["found"][:5]:
         yield "    {query!r}: {doc_id} has {grade:.2f}, and the best of the page {best:.2f}".format(**find)
     if found["coverage"] is not None:

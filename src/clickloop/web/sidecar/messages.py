@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from clickloop.errors import BadInput
 from clickloop.signals.kinds import KINDS
@@ -59,7 +59,8 @@ class Rank(Assign):
     size: int = Field(10, ge=0, le=MAX_CANDIDATES)
     offset: int = Field(0, ge=0, le=MAX_CANDIDATES, description="Of a later page.")
     query_id: Text | None = Field(None, description="For a later page, that of the first.", examples=[None])
-    features: dict[str, Record] | list[Record] | None = Field(
+    # Checking these is slow, and faulty ones only make the model fall back, which is counted.
+    features: SkipValidation[dict[str, Record] | list[Record] | None] = Field(
         None, description="For a model: each document's values, by its id or in order.", examples=[None]
     )
 
