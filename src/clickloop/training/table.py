@@ -115,6 +115,6 @@ def by_key(frame: pd.DataFrame, source: object) -> pd.DataFrame:
 
 
 def _number(cell: str) -> str:
-    """Infinity marks text that is no number. Nearly all cells pass the plain cast, and are spared the rest."""
+    """Infinity marks text that is no number. A cell that passes the plain cast is spared the rest."""
     odd = f"as_amount(if(try_cast({cell} as float) is null, {cell}, null))"
     return f"coalesce(try_cast({cell} as float), if(abs({odd}) > 1e38, 'inf', {odd})::float)"
