@@ -238,7 +238,9 @@ def searching(app):
     pages, done = set(), threading.Event()
 
     def search():
-        while not done.wait(0.01):
+        last = False
+        while not last:
+            last = done.wait(0.01)  # One more round, so that the final swap is seen too.
             pages.update((arm, *app.search(arm, size=4)) for arm in ARMS)
 
     with ThreadPoolExecutor() as pool:

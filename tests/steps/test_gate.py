@@ -15,6 +15,9 @@ from clickloop.store.loop import Loop
 from clickloop_client import Client
 from sites import SETTINGS, WORSE, verdicts
 
+# With no shuffles, whose lucky clicks in so short a window could earn pins of their own.
+SHORT_MEMORY = SETTINGS + "[judgments]\nwindow_days = 3\n[exploration]\nshare = 0"
+
 
 def released(site):
     return json.loads(site.release.read_text())
@@ -203,7 +206,7 @@ def test_editors_rules_outrank_pins_that_have_won(site, cli, configure):
 
 
 def test_pins_expire_once_no_click_in_the_window_renews_them(site, configure):
-    configure(SETTINGS + "[judgments]\nwindow_days = 3")
+    configure(SHORT_MEMORY)
     site.turn(3)
     site.turn(3)
 
@@ -239,7 +242,7 @@ def test_a_pin_that_users_click_stays_when_the_engine_drops_it_from_its_first_pa
     def demoted(rows):
         return [[*row[:4], "a,b,d,e", ""] if row[3] == "engine_results" else row for row in rows]
 
-    configure(SETTINGS + "[judgments]\nwindow_days = 3")
+    configure(SHORT_MEMORY)
     site.turn(3)
     site.turn(3)
     assert verdicts(site.turn(4, tamper=demoted)) == ["win"]
