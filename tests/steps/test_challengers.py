@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from functools import partial
 from random import Random
 
 import logs
@@ -135,9 +136,11 @@ def test_segments_that_want_different_results_get_their_own_pins(site, home):
 
 def test_an_aged_model_is_retrained_only_after_fresh_labels_beat_the_engine(site, monkeypatch):
     monkeypatch.setenv("CLICKLOOP_TRAINING__MAX_AGE_DAYS", "5")
-    site.turn(3)
-    assert tried(site.turn(3)) == [("override", "win")]
-    assert tried(site.turn(3))[1] == ("labels", None)
+    # Nobody clicks `b`, since a lucky click could earn an override, which would go first.
+    turn = partial(site.turn, 3, appeal={"a": 0.05, "b": 0, "c": 0.9, "d": 0})
+    turn()
+    assert tried(turn()) == [("override", "win")]
+    assert tried(turn())[1] == ("labels", None)
     champion = json.loads(site.release.read_text())["champion"]
     pages = {
         "".join(
@@ -148,7 +151,7 @@ def test_an_aged_model_is_retrained_only_after_fresh_labels_beat_the_engine(site
         for arm in ("control", "treatment")
     }
     assert pages == {"abcd", "cabd"}
-    status = site.turn(3)
+    status = turn()
     assert tried(status)[1:] == [("labels", "win")]
     assert [model["experiment"] for model in status["models"]] == ["e1", "e2"]
     assert json.loads(site.release.read_text())["champion"] == champion

@@ -15,7 +15,8 @@ from clickloop_client import Client
 
 QUERY = '<img src=x onerror="alert(1)"> `tv` {{7*7}}'
 DOC = "<b>c</b>'\"&amp;"
-APPEAL = {"a": 0.05, "b": 0.05, DOC: 0.9, "d": 0}
+# The story follows the real date. Nobody clicks `b`, so that on no date does luck earn it a pin.
+APPEAL = {"a": 0.05, "b": 0, DOC: 0.9, "d": 0}
 SETTINGS = """
 training.features = "features.csv"
 experiment = { min_days = 2, first_share = 1, holdback_share = 0.2 }

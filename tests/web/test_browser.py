@@ -74,7 +74,8 @@ def shoot(page, name):
 
 def test_an_editor_visits_each_view_and_rolls_back_by_keyboard(chromium, airflow, story):
     with signed_in(chromium, airflow, "ada") as (page, frame):
-        for view in VIEWS:
+        # The overview comes last: a click on the tab that is already open would race with its own reload.
+        for view in reversed(VIEWS):
             frame.get_by_role("navigation").get_by_role("link", name=view.capitalize()).click()
             expect(frame.locator(".tabs [aria-current]")).to_have_text(view.capitalize())
             expect(frame.locator(".card:not(.empty)").first).to_be_visible()
