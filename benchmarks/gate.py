@@ -1,6 +1,5 @@
 """The gate's error rates, and the traffic that it needs, in seeded simulations with 28 daily looks."""
 
-import argparse
 import sys
 import tempfile
 from collections import Counter
@@ -8,6 +7,7 @@ from datetime import timedelta
 from itertools import product
 from pathlib import Path
 
+import command
 import numpy as np
 import pandas as pd
 
@@ -166,10 +166,4 @@ def asos(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (no_effect, clickbait, traffic, asos)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for part in options.parts:
-        parts[part](options.data)
+    command.run(__doc__, no_effect, clickbait, traffic, asos)

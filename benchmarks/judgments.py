@@ -1,6 +1,5 @@
 """The default judgments beside the textbook recipe: quality, intervals, and each model's speed."""
 
-import argparse
 import sys
 import tempfile
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import command
 import numpy as np
 import pandas as pd
 
@@ -96,10 +96,4 @@ def speed(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real_log, poor_ranker, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for part in options.parts:
-        parts[part](options.data)
+    command.run(__doc__, real_log, poor_ranker, speed)

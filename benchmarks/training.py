@@ -1,6 +1,5 @@
 """The ranker: what it learns from simulated clicks, which leaks it refuses, and its speed."""
 
-import argparse
 import sys
 import tempfile
 import time
@@ -12,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import command
 import duckdb
 import lightgbm
 import numpy as np
@@ -200,10 +200,4 @@ def scale(_: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, variants, leaks, serving, scale)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for part in options.parts:
-        parts[part](options.data)
+    command.run(__doc__, quality, variants, leaks, serving, scale)

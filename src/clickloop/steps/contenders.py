@@ -50,10 +50,7 @@ def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days
 
 
 def _reorders(loop: Loop, ranking: Ranking) -> bool:
-    return bool(
-        (MODEL in ranking and loop.settings.training.serving)
-        or (BOOSTS in ranking and loop.settings.boosts.enabled)
-    )
+    return not {MODEL, BOOSTS}.isdisjoint(releases.in_use(ranking, releases.switches(loop)))
 
 
 def await_signals(loop: Loop, snapshot: Output, champion: Ranking) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 
 from clickloop.errors import BadInput, Waiting
@@ -41,7 +42,7 @@ def fresh_snapshot(loop: Loop, today: date) -> Output:
 def propose(loop: Loop, snapshot: Output, champion: Ranking) -> Output:
     """The override that these labels support, or `Waiting` if it is not worth testing."""
     contenders.await_signals(loop, snapshot, champion)
-    if not (made := _override(loop, "challenger", snapshot, champion, _chooser(loop))):
+    if not (made := _override(loop, "challenger", snapshot, champion, partial(_supported, loop))):
         raise Waiting(
             f"The labels of {snapshot.id} support no change to what users see, so there is nothing to test, "
             "and training waits. More traffic may change that."
@@ -52,12 +53,12 @@ def propose(loop: Loop, snapshot: Output, champion: Ranking) -> Output:
 
 def against_engine(loop: Loop, snapshot: Output) -> Output | None:
     """All the pins that these labels support, to be tested against the engine's bare order."""
-    return _override(loop, "labels", snapshot, {}, _chooser(loop))
+    return _override(loop, "labels", snapshot, {}, partial(_supported, loop))
 
 
-def _chooser(loop: Loop) -> Callable[[Lists], dict[str, list[Pin]]]:
+def _supported(loop: Loop, lists: Lists) -> dict[str, list[Pin]]:
     live = rendering.pins(loop, releases.champion(loop))
-    return lambda lists: override.propose(lists, live, loop.settings.override.confidence)
+    return override.propose(lists, live, loop.settings.override.confidence)
 
 
 def expire(loop: Loop, snapshot: Output) -> None:
@@ -98,13 +99,9 @@ def under(loop: Loop, model: Output, snapshot: Output, champion: Ranking) -> Out
         trimmed = retiring.trim(scored, live, snapshot.summary.get("parameters") or {})
         return _renewed(override.reasons(hops.get(loop, champion[OVERRIDE]).path) | trimmed, lists)
 
-    # Without features the model is still worth testing, under all the pins.
-    with suppress(BadInput):
-        return (
-            _override(loop, f"under {model.id}", snapshot, champion, still_needed)
-            if OVERRIDE in champion
-            else None
-        )
+    if OVERRIDE in champion:
+        with suppress(BadInput):  # Without features the model is still worth testing, under all the pins.
+            return _override(loop, f"under {model.id}", snapshot, champion, still_needed)
     return None
 
 

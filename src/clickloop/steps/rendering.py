@@ -42,17 +42,17 @@ def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) ->
 
 
 def served(loop: Loop, ranking: Ranking, under: Release | None = None) -> Served:
-    """By a release's terms, or else the settings. Switching off boosts or the model withdraws even a win."""
+    """By a release's terms, or else the settings."""
     editors, boosts, model = rules_of(under) if under else rules(loop), {}, None
-    terms = under.terms if under else releases.switches(loop)
-    if BOOSTS in ranking and terms["boosts"]:
+    ranking = releases.in_use(ranking, under.terms if under else releases.switches(loop))
+    if BOOSTS in ranking:
         factors = json.loads((hops.get(loop, ranking[BOOSTS]).path / "factors.json").read_text())
         boosts = {
             query: {doc: factor for doc, factor in own.items() if doc not in editors.docs}
             for query, own in factors.items()
             if query not in editors.queries
         }
-    if MODEL in ranking and terms["serving"]:
+    if MODEL in ranking:
         model = hops.get(loop, ranking[MODEL])
     return Served(pins(loop, ranking, editors), boosts, model)
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from clickloop.store import experiments, files
-from clickloop.store.experiments import LABELS, OVERRIDE, Ranking
+from clickloop.store.experiments import BOOSTS, LABELS, MODEL, OVERRIDE, Ranking
 from clickloop.store.loop import Loop
 from clickloop.store.tables import releases
 
@@ -59,6 +59,12 @@ def last_win(loop: Loop) -> experiments.Experiment | None:
 
 def switches(loop: Loop) -> dict[str, Any]:
     return {"serving": loop.settings.training.serving, "boosts": loop.settings.boosts.enabled}
+
+
+def in_use(ranking: Ranking, terms: dict[str, Any]) -> Ranking:
+    """Switching off boosts or the model withdraws them, even after their win."""
+    switch = {MODEL: "serving", BOOSTS: "boosts"}
+    return {kind: output for kind, output in ranking.items() if kind not in switch or terms[switch[kind]]}
 
 
 def issue(loop: Loop, reason: str, new: Standing | None = None, by: str | None = None) -> None:

@@ -149,8 +149,7 @@ def _grid(pair: Mapping[str, Any]) -> Context:
         [{"count": count, "total": total} for count, total in zip(*rows, strict=True)]
         for rows in zip(pair["judged"], pair["candidates"], strict=True)
     ]
-    bands = [["low", *[""] * (size - 2), "high"][:size] for size in (len(cells), len(cells[0]))]
-    return {"features": pair["features"], "bands": pair.get("bands", bands), "cells": cells}
+    return {"features": pair["features"], "bands": pair["bands"], "cells": cells}
 
 
 def _pick(newest_first: Mapping[str, Any], asked: Asked, kind: str) -> Any:

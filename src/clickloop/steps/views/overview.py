@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from clickloop.steps import alerts, incidents, status, training
 from clickloop.steps.incidents import Incident
 from clickloop.steps.views import faults, models, signals
-from clickloop.store import hops
-from clickloop.store.experiments import AA, BOOSTS, LABELS, MODEL, OVERRIDE, Experiment, Ranking
+from clickloop.store import hops, releases
+from clickloop.store.experiments import AA, LABELS, MODEL, OVERRIDE, Experiment, Ranking
 from clickloop.store.hops import Hop, Output
 from clickloop.store.loop import Loop
 from clickloop.store.releases import Release
@@ -116,9 +116,11 @@ def _users_get(loop: Loop, now: status.Status, running: Experiment | None) -> st
 
 def _serving(loop: Loop, live: Release) -> Ranking:
     """The champion, less what the settings have withdrawn."""
-    on = {MODEL: live.terms["serving"], BOOSTS: live.terms["boosts"]}
-    on[OVERRIDE] = OVERRIDE in live.champion and hops.get(loop, live.champion[OVERRIDE]).summary["pins"]
-    return {kind: output for kind, output in live.champion.items() if on.get(kind, True)}
+    return {
+        kind: output
+        for kind, output in releases.in_use(live.champion, live.terms).items()
+        if kind != OVERRIDE or hops.get(loop, output).summary["pins"]
+    }
 
 
 def _next(loop: Loop, now: status.Status, running: Experiment | None) -> str:
