@@ -1,5 +1,7 @@
 """Publishes the release: to its file, the search engine and the webhook."""
 
+from hashlib import sha256
+
 from clickloop.errors import Blocked, Undelivered
 from clickloop.steps import engine, rendering
 from clickloop.store import files, releases
@@ -29,21 +31,25 @@ def publish(loop: Loop) -> None:
 
 
 def _write(loop: Loop) -> bytes | None:
+    """The newest release's document. It is rendered only if it or its file has changed."""
     with loop.lock("release"):
         if not (release := releases.newest(loop)):
             return None
         rendered, path = rendering.render(loop, release), loop.release_path
-        for name, write in rendered.files.items():
-            if not path.with_name(name).exists():
-                with files.replacing(path.with_name(name)) as draft:
-                    write(draft)
-        if not path.is_file() or path.read_bytes() != rendered.document:
-            with files.replacing(path) as draft:
-                draft.write_bytes(rendered.document)
+        for name, content in rendered.files.items():
+            if not (path.parent / name).is_file():
+                with files.replacing(path.parent / name) as draft:
+                    draft.write_bytes(content())
+        document = found = path.read_bytes() if path.is_file() else b""
+        if loop.ledger.get("written") != [rendered.fingerprint, sha256(found).hexdigest()]:
+            if (document := rendered.document()) != found:
+                with files.replacing(path) as draft:
+                    draft.write_bytes(document)
+            loop.ledger.set("written", [rendered.fingerprint, sha256(document).hexdigest()])
         for old in path.parent.glob(f"{loop.settings.name}.*.json"):
             if FILE_NAME.fullmatch(old.name) and old.name not in rendered.files:
                 old.unlink()
-        return rendered.document
+        return document
 
 
 def _push_to_engine(loop: Loop) -> None:
@@ -57,14 +63,14 @@ def _push_to_engine(loop: Loop) -> None:
 def _call_webhook(loop: Loop) -> None:
     if not loop.settings.release.webhook_url:
         return
-    from clickloop.experiments import webhook
-
     chosen, url = loop.settings.release, loop.settings.release.webhook_url.get_secret_value()
     with loop.lock("webhook"):
-        # Rendered again under this lock, so that an older release is never sent after a newer one.
+        # Read again under this lock, so that an older release is never sent after a newer one.
         document = _write(loop) or b""
         key = files.digest(document.decode())
         if loop.ledger.get("delivered") != files.digest(url, key):
+            from clickloop.experiments import webhook
+
             token = chosen.webhook_token.get_secret_value() if chosen.webhook_token else None
             webhook.post(url, token, document, key, chosen.webhook_timeout_seconds)
             loop.ledger.set("delivered", files.digest(url, key))

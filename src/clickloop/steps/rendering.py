@@ -1,9 +1,9 @@
 """Renders a release, and the files beside it, from the ledger."""
 
 import json
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,19 @@ from clickloop.store.releases import Release
 from clickloop_client.features import AFFINITY
 from clickloop_client.release import FORMAT, user_key
 
+VERSION = 1
+
 
 @dataclass(frozen=True)
-class Rendered:
-    """`files` are named for their content. Each comes with the function that writes it."""
+class Rendering:
+    """A release, with all that is slow left to functions. The same `fingerprint` gives the same `document`.
 
-    document: bytes
-    files: dict[str, Callable[[Path], object]]
+    `files` are named for their content.
+    """
+
+    fingerprint: str
+    document: Callable[[], bytes]
+    files: dict[str, Callable[[], bytes]]
 
 
 def rules(loop: Loop) -> override.Rules:
@@ -37,8 +43,15 @@ def rules_of(release: Release) -> override.Rules:
 
 def pins(loop: Loop, ranking: Ranking, editors: override.Rules | None = None) -> override.Pins:
     """Editors' rules outrank the loop, and so apply to pins that have already won."""
-    chosen = override.read(hops.get(loop, ranking[OVERRIDE]).path) if OVERRIDE in ranking else {}
-    return (editors or rules(loop)).allow(chosen)
+    if OVERRIDE not in ranking:
+        return {}
+    return _allowed(hops.get(loop, ranking[OVERRIDE]).path, editors or rules(loop))
+
+
+@lru_cache(maxsize=2)
+def _allowed(folder: Path, editors: override.Rules) -> override.Pins:
+    """An output never changes, and one run asks for both arms' pins many times. Do not alter the answer."""
+    return editors.allow(override.read(folder))
 
 
 def served(loop: Loop, ranking: Ranking, under: Release | None = None) -> Served:
@@ -69,29 +82,31 @@ def arms(loop: Loop, challenger: Ranking | None = None) -> dict[str, Served]:
     }
 
 
-def render(loop: Loop, release: Release) -> Rendered:
-    terms, editors, beside = release.terms, rules_of(release), dict[str, Callable[[Path], object]]()
+def render(loop: Loop, release: Release) -> Rendering:
+    """Reads the ledger only."""
+    terms, editors, beside = release.terms, rules_of(release), dict[str, Callable[[], bytes]]()
     features: set[str] = set()
 
-    def file(output: Output, write: Callable[[Path], object]) -> str:
+    def file(output: Output, content: Callable[[], bytes]) -> str:
         name = (
             f"{loop.settings.name}.{output.id}.{files.digest(output.fingerprint, output.summary)[:12]}.json"
         )
-        beside[name] = write
+        beside[name] = content
         return name
 
-    def ranking(outputs: Ranking) -> dict[str, Any]:
-        arm, model = served(loop, outputs, release), None
-        if arm.model:
-            source, model = arm.model.path / "served.json", {"id": arm.model.id, "file": None}
-            if loop.settings.training.serving != "engine":
-                model["file"] = file(arm.model, lambda path: shutil.copyfile(source, path))
-                features.update(arm.model.summary["features"])
-        return {"pins": arm.pins, "boosts": arm.boosts, "model": model}
+    def model(ranking: Ranking) -> dict[str, Any] | None:
+        if MODEL not in releases.in_use(ranking, terms):
+            return None
+        output = hops.get(loop, ranking[MODEL])
+        if loop.settings.training.serving == "engine":
+            return {"id": output.id, "file": None}
+        features.update(output.summary["features"])
+        return {"id": output.id, "file": file(output, (output.path / "served.json").read_bytes)}
 
-    champion, test, affinities = ranking({} if terms["off"] else release.champion), None, None
+    rankings, test, affinities = {"champion": {} if terms["off"] else release.champion}, None, None
     if release.experiment:
         experiment = experiments.get(loop, release.experiment)
+        rankings["experiment"] = experiment.treatment
         test = {
             "id": experiment.id,
             "salt": experiment.salt,
@@ -100,34 +115,46 @@ def render(loop: Loop, release: Release) -> Rendered:
             "share": terms["share"],
             "expose_all": experiment.challenger == AA,
             "against_engine": experiment.challenger == LABELS,
-            **ranking(experiment.treatment),
         }
+    models = {key: model(ranking) for key, ranking in rankings.items()}
     if AFFINITY in features and (built := hops.history(loop, Hop.AFFINITIES)):
         newest = max(built, key=lambda output: (not output.problems, output.key, int(output.id[1:])))
-        affinities = None if newest.problems else file(newest, lambda path: _write_affinities(newest, path))
-    exploring = (pools := loop.ledger.get("exploration")) and hops.get(loop, pools).path / "exploration.json"
-    document = {
+        affinities = None if newest.problems else file(newest, partial(_affinities, newest))
+    outline = {
         "format": FORMAT,
         "loop": loop.settings.name,
         "id": release.id,
-        "champion": champion,
+        "champion": {},
         "experiment": test,
-        "exploration": json.loads(exploring.read_text()) if exploring else None,
-        "holdback": terms["holdback"] | ({} if any(champion.values()) else {"share": 0}),
+        "exploration": loop.ledger.get("exploration") or None,
+        "holdback": terms["holdback"],
         "fixed": sorted(editors.docs),
         "untouched": sorted(editors.queries),
         "anonymous_ids": terms["anonymous_ids"],
         "engine": engine.describe(loop),
         "affinities": affinities,
     }
-    return Rendered(json.dumps(document, separators=(",", ":")).encode(), beside)
+
+    def document() -> bytes:
+        whole = dict(outline)
+        for key, ranking in rankings.items():
+            arm = served(loop, ranking, release)
+            whole[key] = whole[key] | {"pins": arm.pins, "boosts": arm.boosts, "model": models[key]}
+        if pools := whole["exploration"]:
+            whole["exploration"] = json.loads((hops.get(loop, pools).path / "exploration.json").read_text())
+        if not any(whole["champion"].values()):
+            whole["holdback"] = whole["holdback"] | {"share": 0}
+        return json.dumps(whole, separators=(",", ":")).encode()
+
+    return Rendering(files.digest(VERSION, outline, rankings, models, terms), document, beside)
 
 
-def _write_affinities(output: Output, path: Path) -> None:
+def _affinities(output: Output) -> bytes:
     """The fallback for new users is under the empty key."""
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
-    rows = pyarrow.parquet.read_table(output.path / "affinities.parquet")
+    with (output.path / "affinities.parquet").open("rb") as file:
+        rows = ParquetFile(file).read()
     users = rows.group_by("user_id").aggregate([("doc_id", "list"), ("score", "list")]).to_pylist()
     liked = {
         user_key(row["user_id"]) if row["user_id"] else "": dict(
@@ -135,4 +162,4 @@ def _write_affinities(output: Output, path: Path) -> None:
         )
         for row in users
     }
-    path.write_text(json.dumps(liked, separators=(",", ":"), sort_keys=True))
+    return json.dumps(liked, separators=(",", ":"), sort_keys=True).encode()
