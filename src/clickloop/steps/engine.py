@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clickloop.errors import Blocked, Refused
-from clickloop.store import hops
+from clickloop.steps import newest
 from clickloop.store.loop import Loop
 
 if TYPE_CHECKING:
@@ -95,13 +95,14 @@ def _push(loop: Loop, arms: Mapping[str, "Served"], give_way: Callable[[], None]
 
 def _queries(loop: Loop) -> list[str]:
     """A few that users really typed, to check a model's scores on."""
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
     from clickloop.engines.checks import sample
 
-    newest = [snapshot.path / "judgments.parquet" for snapshot in hops.history(loop, hops.Hop.JUDGMENTS)[-1:]]
-    typed = [pyarrow.parquet.read_table(path, columns=["query"])["query"].unique() for path in newest]
-    return sample(typed[0].to_pylist()) if typed else []
+    if not (snapshot := newest.snapshot(loop)):
+        return []
+    with (snapshot.path / "judgments.parquet").open("rb") as file:
+        return sample(ParquetFile(file).read(["query"])["query"].unique().to_pylist())
 
 
 def _state(loop: Loop) -> dict[str, Any]:

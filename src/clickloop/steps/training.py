@@ -132,9 +132,11 @@ def _training_set(loop: Loop, win: experiments.Experiment) -> Output:
 
 
 def _rows(training_set: Output) -> "pd.DataFrame":
-    import pandas as pd
+    from pyarrow.parquet import ParquetFile
 
-    return pd.read_parquet(training_set.path / "rows.parquet")
+    with (training_set.path / "rows.parquet").open("rb") as file:
+        rows: pd.DataFrame = ParquetFile(file).read().to_pandas()
+    return rows
 
 
 def _model(loop: Loop, win: experiments.Experiment, training_set: Output) -> Output:

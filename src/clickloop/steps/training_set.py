@@ -66,7 +66,8 @@ def build(loop: Loop, experiment_id: str, snapshot: Output) -> Output:
             )
             rows, found, context = _with_the_loops_features(loop, sql, pairs, snapshot, stored)
             rows = _leave_out(rows, chosen.leave_out)
-            rows.to_parquet(folder / "rows.parquet", use_dictionary=False, compression="lz4")
+            with (folder / "rows.parquet").open("wb") as file:
+                rows.to_parquet(file, use_dictionary=False, compression="lz4")
             (folder / "context.json").write_text(json.dumps(context)[:-1] + f', "catalog": {listed}}}')
             suspects = own[[name for name in own.columns if name in rows.columns]]
             return training_set.summarize(rows) | leaks.measure(labels, suspects) | described | found

@@ -9,7 +9,7 @@ from typing import Any
 
 from clickloop.chance import percent
 from clickloop.errors import BadInput
-from clickloop.steps import status, training
+from clickloop.steps import newest, status, training
 from clickloop.steps.exploration import report
 from clickloop.steps.views import judgments as queries
 from clickloop.steps.views import kept
@@ -49,10 +49,10 @@ def overview(loop: Loop, asked: Asked) -> Context:
 
 def signals(loop: Loop, asked: Asked) -> Context:
     built, today = {day.day: day for day in days.built(loop)}, checks.today(loop)
-    newest = max((day for day in built if day < today), default=max(built, default=today))
-    chosen = parse_day(asked["day"]) if asked.get("day") else newest
+    latest = max((day for day in built if day < today), default=max(built, default=today))
+    chosen = parse_day(asked["day"]) if asked.get("day") else latest
     # The calendar stays put while its days are opened, and pages back from the newest by whole screens.
-    end = _month(newest) - (_month(newest) - _month(chosen)) // MONTHS * MONTHS
+    end = _month(latest) - (_month(latest) - _month(chosen)) // MONTHS * MONTHS
     first, last = _first_day(end - MONTHS + 1), _first_day(end + 1) - timedelta(1)
     shown = [day for day in built.values() if first <= day.day <= last]
     rates = {day.day: rate for day in shown if (rate := checks.join_rate(day)) is not None}
@@ -80,7 +80,7 @@ def signals(loop: Loop, asked: Asked) -> Context:
 def judgments(loop: Loop, asked: Asked) -> Context:
     if len(text := asked.get("q", "")) > LONGEST_QUERY:
         raise BadInput(f"A query can have {LONGEST_QUERY:,} characters at most.")
-    snapshot = kept.newest_snapshot(loop)
+    snapshot = newest.snapshot(loop)
     return {"text": text, "snapshot": snapshot, "found": snapshot and queries.search(loop, snapshot, text)}
 
 

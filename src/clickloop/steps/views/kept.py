@@ -3,13 +3,9 @@
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-import sqlalchemy as sa
-
 from clickloop.errors import Waiting
-from clickloop.store import hops
-from clickloop.store.hops import Hop, Output
+from clickloop.steps import newest
 from clickloop.store.loop import Loop
-from clickloop.store.tables import outputs
 
 if TYPE_CHECKING:
     from clickloop.diagnosis.report import Diagnosis
@@ -17,18 +13,11 @@ if TYPE_CHECKING:
 QUALITY_DAYS = 366
 
 
-def newest_snapshot(loop: Loop) -> Output | None:
-    """The passed snapshot of the latest window. Unlike `judge`, this builds nothing."""
-    columns = sa.select(outputs.c.id, outputs.c.problems).where(outputs.c.hop == Hop.JUDGMENTS)
-    rows = loop.ledger.rows(columns.order_by(outputs.c.key.desc(), outputs.c.number.desc()))
-    return next((hops.get(loop, row["id"]) for row in rows if not row["problems"]), None)
-
-
 def keep_quality(loop: Loop) -> dict[str, Any]:
     """Score the window's days again, and return the newest. A day before the window keeps its last score."""
     from clickloop.steps.evaluation import live_quality
 
-    snapshot = newest_snapshot(loop)
+    snapshot = newest.snapshot(loop)
     if not snapshot or not (scored := live_quality(loop, snapshot)):
         raise Waiting("No search can be scored until a snapshot has judged its results.")
     earlier = [row for row in quality(loop) if row["day"] < snapshot.summary["first_day"]]

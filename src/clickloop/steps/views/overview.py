@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import sqlalchemy as sa
-
-from clickloop.steps import alerts, incidents, status, training
+from clickloop.steps import alerts, incidents, newest, status, training
 from clickloop.steps.incidents import Incident
 from clickloop.steps.views import faults, models, signals
 from clickloop.store import hops, releases
@@ -13,7 +11,6 @@ from clickloop.store.experiments import AA, LABELS, MODEL, OVERRIDE, Experiment,
 from clickloop.store.hops import Hop, Output
 from clickloop.store.loop import Loop
 from clickloop.store.releases import Release
-from clickloop.store.tables import outputs
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Overview:
 def overview(loop: Loop) -> Overview:
     now = status.status(loop)
     running = next((one for one in now.experiments if one.running), None)
-    newest = {hop: output for hop in Hop if (output := _newest(loop, hop))}
+    last = {hop: output for hop in Hop if (output := newest.output(loop, hop))}
     # Yesterday's signals may not be due yet. If they are, the signals DAG has said so.
     due = max(signals.today(loop) - timedelta(1), alerts.checked_on(loop))
     problems = [one for one in incidents.find(loop, now.days, due) if one.kind != "verdict"]
@@ -46,13 +43,13 @@ def overview(loop: Loop) -> Overview:
         _output(
             "Judgments",
             "judgments",
-            newest.get(Hop.JUDGMENTS),
+            last.get(Hop.JUDGMENTS),
             "{judgments:,} grades\nfor {queries:,} queries",
         ),
         _output(
             "Override",
             "judgments",
-            _override(loop, now, running) or newest.get(Hop.OVERRIDE),
+            _override(loop, now, running) or last.get(Hop.OVERRIDE),
             "{pins:,} pins\nfor {queries:,} queries",
         ),
         _experiment(now.experiments),
@@ -62,7 +59,7 @@ def overview(loop: Loop) -> Overview:
     won = {win["id"]: date.fromisoformat(win["on"]) for release in now.releases for win in release.wins}
     return Overview(
         now,
-        problems + faults.blocked(loop, newest, running, problems) + list(faults.stalled(loop, now)),
+        problems + faults.blocked(loop, last, running, problems) + list(faults.stalled(loop, now)),
         _users_get(loop, now, running),
         _next(loop, now, running),
         stages,
@@ -137,11 +134,6 @@ def _next_look(running: Experiment) -> str:
     may_win = running.challenger != AA and earliest > (running.looked_on or running.started_on)
     early = f"can win from {earliest}, and " * may_win
     return f"The gate looks at {running.id} after each passed day. It {early}ends by {running.ends_on}."
-
-
-def _newest(loop: Loop, hop: Hop) -> Output | None:
-    last = sa.select(sa.func.max(outputs.c.number)).where(outputs.c.hop == hop).scalar_subquery()
-    return next(iter(hops.select(loop, outputs.c.hop == hop, outputs.c.number == last)), None)
 
 
 def _signals(loop: Loop, now: status.Status, silent: bool) -> Stage:
