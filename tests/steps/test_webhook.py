@@ -35,7 +35,7 @@ def server(cli, home, monkeypatch):
         monkeypatch.setenv("CLICKLOOP_RELEASE__WEBHOOK_TOKEN", "secret-token")
         monkeypatch.setenv("CLICKLOOP_RELEASE__WEBHOOK_TIMEOUT_SECONDS", "0.3")
         monkeypatch.setenv("CLICKLOOP_EXPLORATION__SHARE", "0")  # It would be sent too.
-        monkeypatch.setattr(webhook.RETRY, "backoff_factor", 0)
+        monkeypatch.setattr(webhook, "PAUSES", [0] * len(webhook.PAUSES))
         cli("ingest", logs.write([row for on in range(3) for row in logs.traffic(on, home / "release.json")]))
         yield server
         server.shutdown()

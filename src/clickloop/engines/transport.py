@@ -1,6 +1,5 @@
 """Requests to an engine: verified, retried a few times, and with messages that hold no secret."""
 
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,10 +9,10 @@ import requests
 from requests.auth import HTTPBasicAuth
 
 from clickloop.errors import Blocked, Undelivered
+from clickloop.retrying import PASSING, tries
 from clickloop.settings.engine import EngineSettings
 
 PAUSES = (0.5, 1.5)
-PASSING = {408, 429, 500, 502, 503, 504}
 AGAIN = "Searches go on as they were, and every run tries again."
 
 
@@ -46,28 +45,10 @@ class Transport:
 
     def call(self, method: str, path: str, **body: Any) -> Any:
         """Every call that clickloop makes is safe to repeat."""
-        for pause in (0, *PAUSES):
-            time.sleep(pause)
-            self._before()
-            try:
-                response = self._session.request(
-                    method,
-                    f"{self._url}/{path}",
-                    timeout=self._timeout,
-                    verify=self._verify,
-                    allow_redirects=False,  # One could carry the push, and its credentials, elsewhere.
-                    **body,
-                )
-            except requests.exceptions.SSLError:
-                raise Undelivered(
-                    "No verified TLS connection to the engine could be made. Check engine.url, and name "
-                    f"a private authority's certificate in engine.ca_bundle. {AGAIN}"
-                ) from None
-            except (requests.RequestException, ValueError) as error:
-                cause = f"did not answer ({type(error).__name__})"
+        for response, cause in tries(lambda: self._send(method, path, body), PAUSES):
+            if response is None:
                 continue
             answer, status = _json(response), response.status_code
-            cause = f"answered HTTP {status}"
             # Solr reports a feature that cannot run as a fault of its own.
             if status in (400, 404, 405, 409, 413) or (status == 500 and "solr.ltr" in response.text):
                 raise Rejected(path, status, _reason(answer))
@@ -88,6 +69,23 @@ class Transport:
             if error.status != 404:
                 raise
         return None
+
+    def _send(self, method: str, path: str, body: dict[str, Any]) -> requests.Response:
+        self._before()
+        try:
+            return self._session.request(
+                method,
+                f"{self._url}/{path}",
+                timeout=self._timeout,
+                verify=self._verify,
+                allow_redirects=False,  # One could carry the push, and its credentials, elsewhere.
+                **body,
+            )
+        except requests.exceptions.SSLError:
+            raise Undelivered(
+                "No verified TLS connection to the engine could be made. Check engine.url, and name "
+                f"a private authority's certificate in engine.ca_bundle. {AGAIN}"
+            ) from None
 
 
 def located(chosen: EngineSettings, connections: Callable[[str], Any] | None) -> EngineSettings:
