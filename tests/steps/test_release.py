@@ -5,7 +5,8 @@ import sys
 import pytest
 
 import logs
-from clickloop.steps import release, rendering
+from clickloop.steps import engine, newest, release, rendering
+from clickloop.store import hops
 
 
 @pytest.fixture
@@ -30,6 +31,13 @@ def test_only_a_change_renders_a_release_and_a_damaged_file_is_repaired(publishe
     loop.ledger.set("exploration", False)  # A change that issues no release.
     release.publish(loop)
     assert json.loads(loop.release_path.read_bytes()) == json.loads(published) | {"exploration": None}
+
+
+def test_a_models_scores_are_never_checked_on_the_queries_of_a_blocked_snapshot(published, loop):
+    passed = newest.snapshot(loop)
+    empty = hops.Draft(passed.key, "other", loop.store / "nothing", passed.summary | {"judgments": 0})
+    assert hops.commit(loop, hops.Hop.JUDGMENTS, [empty])[0].problems
+    assert engine._queries(loop) == ["query 0", "query 2", "query 4"]
 
 
 def test_an_idle_publish_and_the_training_steps_status_load_no_heavy_library(published):

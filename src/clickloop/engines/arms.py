@@ -3,11 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
-from clickloop_client.engines import BOOST_BITS, BOOST_STEP
+from clickloop.store import files
+from clickloop_client.engines import BOOST_BITS, BOOST_STEP, parameters
+from clickloop_client.rules import query_of
 
 # For one query. Both engines stop at 1,024 clauses.
 MOST_DOCS = 500
@@ -16,6 +19,8 @@ MOST_PINS = 100
 LEVELS = range(-(2 ** (BOOST_BITS - 1)), 2 ** (BOOST_BITS - 1))
 
 Json = dict[str, Any]
+# For each key, each document's number.
+Table = Mapping[str, Mapping[str, int]]
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Arm:
     """`boosts` holds levels: each one multiplies a score by `exp(BOOST_STEP)`."""
 
     pins: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    boosts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    boosts: Table = field(default_factory=dict)
     model: Model | None = None
 
     @staticmethod
@@ -35,6 +40,21 @@ class Arm:
         return Arm(
             pins, {query: levels for query, docs in boosts.items() if (levels := _levels(docs))}, model
         )
+
+    @cached_property
+    def heights(self) -> Table:
+        """The pins as scores: the last has 1."""
+        return {key: {doc: len(docs) - n for n, doc in enumerate(docs)} for key, docs in self.pins.items()}
+
+    @cached_property
+    def tables(self) -> dict[str, tuple[str, Table]]:
+        """Each part that is not empty, after a version that is named for its content."""
+        parts = {"pins": self.heights, "boosts": self.boosts}
+        return {part: (f"{part}.{files.digest(table)[:16]}", table) for part, table in parts.items() if table}
+
+
+def as_applications_ask(release: Json, name: str, key: str) -> Json:
+    return parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=True)
 
 
 def _levels(multipliers: Mapping[str, float]) -> dict[str, int]:

@@ -8,12 +8,10 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
-from clickloop.engines.arms import Arm, Json
+from clickloop.engines.arms import Arm, Json, Table, as_applications_ask
 from clickloop.engines.opensearch_ltr import OpenSearchLtr
 from clickloop.engines.transport import Rejected
-from clickloop.store import files
 from clickloop_client import engines
-from clickloop_client.rules import query_of
 
 BATCH = 2000
 INDEX = {
@@ -21,16 +19,13 @@ INDEX = {
     "mappings": {"dynamic": False, "properties": {"version": {"type": "keyword"}}},
 }
 
-# For each key, each document's number.
-Table = Mapping[str, Mapping[str, int]]
-
 
 class OpenSearch(OpenSearchLtr):
     def stage(self, arms: Mapping[str, Arm]) -> tuple[Json, bool]:
         held: Json = {name: {} for name in arms}
         lacking = False
         for name, arm in arms.items():
-            for part, (version, table) in _tables(arm).items():
+            for part, (version, table) in arm.tables.items():
                 highest = max((number for docs in table.values() for number in docs.values()), default=1)
                 bits = engines.BOOST_BITS if part == "boosts" else highest.bit_length()
                 held[name][part] = {"version": version, "bits": bits}
@@ -43,8 +38,7 @@ class OpenSearch(OpenSearchLtr):
         return {"arms": held, "lookup": self._lookup()}, lacking
 
     def trial(self, held: Json, name: str, key: str) -> Json:
-        release = self.description | held
-        return engines.parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=True)
+        return as_applications_ask(self.description | held, name, key)
 
     def swap(self, before: Json, held: Json) -> None:
         """Switch off what was withdrawn, for applications that still have an older release.
@@ -59,9 +53,8 @@ class OpenSearch(OpenSearchLtr):
                     self.http.find(f"{self.name}/_doc/{table['version']}?refresh=true", "DELETE")
 
     def versions(self, arm: Arm) -> set[str]:
-        return {version for version, _ in _tables(arm).values()} | (
-            {arm.model.version} if arm.model else set()
-        )
+        stored = {version for version, _ in arm.tables.values()}
+        return stored | {arm.model.version} if arm.model else stored
 
     def delete(self, version: str) -> None:
         if version.startswith("model."):
@@ -113,9 +106,3 @@ class OpenSearch(OpenSearchLtr):
         except Rejected:
             return "get"
         return "search"
-
-
-def _tables(arm: Arm) -> dict[str, tuple[str, Table]]:
-    heights = {key: {doc: len(docs) - n for n, doc in enumerate(docs)} for key, docs in arm.pins.items()}
-    parts: dict[str, Table] = {"pins": heights, "boosts": arm.boosts}
-    return {part: (f"{part}.{files.digest(table)[:16]}", table) for part, table in parts.items() if table}

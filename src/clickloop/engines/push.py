@@ -7,11 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from clickloop.engines import checks
-from clickloop.engines.arms import Arm, Engine, Json
+from clickloop.engines.arms import Arm, Engine, Json, as_applications_ask
 from clickloop.engines.trees import Model
 from clickloop.errors import Blocked
-from clickloop_client.engines import parameters
-from clickloop_client.rules import query_of
 
 # An application that has not refreshed its release may still name an old version.
 KEPT_SECONDS = 86_400
@@ -41,7 +39,7 @@ def push(
         state["unread"] = True
         save()
         engine.swap(state["held"], held)
-        _read_back(engine, arms, partial(_as_applications_ask, engine.description | held))
+        _read_back(engine, arms, partial(as_applications_ask, engine.description | held))
     state |= {"held": held, "serving": due, "checked": checked, "unread": False}
     save()
 
@@ -76,7 +74,3 @@ def _fault(
 def _read_back(engine: Engine, arms: Mapping[str, Arm], asking: Callable[[str, str], Json]) -> None:
     for name, arm in arms.items():
         checks.read_back(engine, arm, partial(asking, name), challenger=arm != arms["champion"])
-
-
-def _as_applications_ask(release: Json, name: str, key: str) -> Json:
-    return parameters(release, name, key, query_of(key), pinned=True, boosted=True, model=True)

@@ -8,10 +8,10 @@ import math
 from collections.abc import Mapping
 
 from clickloop.engines import solr_cloud
-from clickloop.engines.arms import LEVELS, Arm, Json
+from clickloop.engines.arms import LEVELS, Arm, Json, as_applications_ask
 from clickloop.engines.solr_ltr import SolrLtr
 from clickloop.errors import Blocked
-from clickloop_client.engines import BOOST_STEP, SOLR_SETS, WINDOW, parameters, solr_entry
+from clickloop_client.engines import BOOST_STEP, SOLR_SETS, WINDOW, solr_entry
 from clickloop_client.rules import query_of
 
 MOST_QUERIES = 10_000
@@ -41,7 +41,7 @@ class Solr(SolrLtr):
         return {}, bool(self._changes)
 
     def trial(self, held: Json, name: str, key: str) -> Json:
-        asked = parameters(self.description, name, key, query_of(key), pinned=True, boosted=True, model=True)
+        asked = as_applications_ask(self.description, name, key)
         return self._due.get(asked.pop("useParams"), {}) | asked
 
     def swap(self, before: Json, held: Json) -> None:
@@ -73,15 +73,14 @@ class Solr(SolrLtr):
         return sets
 
     def _entries(self, arm: Arm, key: str, entry: str) -> Json:
-        pins, levels = arm.pins.get(key, ()), arm.boosts.get(query_of(key), {})
-        heights = {doc: len(pins) - n for n, doc in enumerate(pins)}
-        values = {"pins": self.scoring(heights)}
+        pins, levels = arm.heights.get(key, {}), arm.boosts.get(query_of(key), {})
+        values = {"pins": self.scoring(pins)}
         if arm.model:
             values["boosts"] = self.scoring({doc: level - LEVELS[0] + 1 for doc, level in levels.items()})
             values["rq"] = self.rerank(arm.model, self.chosen.rerank_docs, entry)
         elif levels and len(pins) <= MOST_PINS_WITH_BOOSTS:
             factors = {doc: math.exp(level * BOOST_STEP) for doc, level in levels.items()}
-            factors |= {doc: 10.0 ** (height * (30 // len(pins))) for doc, height in heights.items()}
+            factors |= {doc: 10.0 ** (height * (30 // len(pins))) for doc, height in pins.items()}
             values["boosts"] = self.scoring(factors)
             values["rq"] = (
                 f"{{!rerank reRankQuery=${entry}.boosts reRankDocs={WINDOW} reRankWeight=1 "

@@ -49,12 +49,13 @@ def describe(loop: Loop) -> dict[str, Any] | None:
 def sync(loop: Loop, arms: Callable[[], Mapping[str, "Served"]]) -> None:
     """Safe to repeat. Whatever it raises, searches get a whole ranking: the one before, or this one."""
     if not loop.settings.engine.kind:
-        return None
+        return
     loop.ledger.set("engine_caller", uuid.uuid4().hex)
     while True:
         with suppress(_GaveWay), loop.lock("engine"):
             give_way = partial(_give_way, loop, loop.ledger.get("engine_caller"))
-            return _push(loop, arms(), give_way)
+            _push(loop, arms(), give_way)
+            return
         time.sleep(0.5)  # Long enough for the other to take the lock.
 
 
@@ -85,7 +86,8 @@ def _push(loop: Loop, arms: Mapping[str, "Served"], give_way: Callable[[], None]
 
     state = _state(loop)
     with _open(loop, give_way) as engine:
-        due = {name: _arm(served) for name, served in arms.items()}
+        champion = _arm(arms["champion"])  # Most of the time it is both arms, and is worked out once.
+        due = {name: champion if one == arms["champion"] else _arm(one) for name, one in arms.items()}
         faults = push(engine, due, state, partial(loop.ledger.set, "engine", state), partial(_queries, loop))
     for fault in faults.values():
         loop.ledger.record("model_fallback", fault)
