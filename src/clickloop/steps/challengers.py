@@ -37,10 +37,10 @@ def _tried(loop: Loop, kind: str) -> list[Experiment]:
 def _model(loop: Loop) -> Output | None:
     """The newest model of the standing win, once."""
     win = loop.settings.training.serving and releases.last_win(loop)
-    if not win or not (model := training.current(loop)) or model.key != win.id:
-        model = next((one for one in reversed(training.models(loop)) if win and one.key == win.id), None)
+    if not win or not (model := training.current(loop, win.id)):
+        return None
     done = {past.treatment[MODEL] for past in _tried(loop, MODEL)} | {releases.champion(loop).get(MODEL)}
-    return model if model and model.id not in {*done, *(loop.ledger.get("turned_down") or [])} else None
+    return model if model.id not in {*done, *(loop.ledger.get("turned_down") or [])} else None
 
 
 def _boosts(loop: Loop, champion: Ranking, today: date) -> Output | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING, Any, Literal
 
+from clickloop.steps import engine
 from clickloop.store import files
 from clickloop.store.loop import Loop, real_today
 from clickloop.store.sql import Sql
@@ -36,7 +37,7 @@ def candidates(loop: Loop, queries: Sequence[str]) -> "pd.DataFrame":
     if not source(loop) or not len(queries):
         return pd.DataFrame(columns=["query", "doc_id"], dtype=str)
     if source(loop) == "engine":
-        return _logged(loop, {query: [] for query in queries})
+        return engine.logged_features(loop, {query: [] for query in queries})
     with loop.sql() as sql:
         if known := load_catalog(loop, sql):
             pairs = catalog.search(known, list(dict.fromkeys(queries)))
@@ -52,9 +53,8 @@ def of_pairs(
     from clickloop.training import catalog
 
     if source(loop) == "engine":
-        return _logged(
-            loop, {str(query): list(docs) for query, docs in pairs.groupby("query")["doc_id"]}
-        ), None
+        by_query = {str(query): list(docs) for query, docs in pairs.groupby("query")["doc_id"]}
+        return engine.logged_features(loop, by_query), None
     if known := load_catalog(loop, sql):
         pairs = pairs[pairs["doc_id"].isin(list(known.docs))]
         return catalog.features(known, pairs, noon(day), embeddings(loop, sql)), known
@@ -102,9 +102,3 @@ def stamp(loop: Loop) -> str:
 
 def noon(day: date) -> datetime:
     return datetime.combine(day, time(12), UTC)
-
-
-def _logged(loop: Loop, pairs: dict[str, list[str]]) -> "pd.DataFrame":
-    from clickloop.steps import engine
-
-    return engine.logged_features(loop, pairs)

@@ -4,7 +4,7 @@ import json
 import logging
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clickloop.errors import BadInput, ClickloopError, Refused, Unavailable
 from clickloop.formats import Format
@@ -26,31 +26,36 @@ def models(loop: Loop) -> list[Output]:
     return [model for model in hops.history(loop, Hop.MODEL) if not model.problems]
 
 
-def current(loop: Loop) -> Output | None:
-    """The one that `train` last gave. Settings that were put back give an earlier model again."""
+def current(loop: Loop, experiment_id: str | None = None) -> Output | None:
+    """The one that `train` last gave, or else the newest. Settings put back give an earlier model again."""
     trained = loop.ledger.get("trained")
-    return max(reversed(models(loop)), key=lambda model: model.id == trained, default=None)
+    own = [model for model in models(loop) if experiment_id in (None, model.key)]
+    return max(reversed(own), key=lambda model: model.id == trained, default=None)
 
 
 def waits_for(loop: Loop) -> str | None:
     """Why the last win has no model, if it has none."""
-    win = releases.last_win(loop)
-    if not win or any(model.key == win.id for model in models(loop)):
+    if not (win := _untrained(loop)):
         return None
     if lack := _lack(loop):
         return f"{win.id} won. {lack}"
-    failure = loop.ledger.get("training_failed")
-    if failure and failure["attempt"] == _attempt(loop, win.id):
-        return f"{win.id} won, and training failed. {failure['cause']}"
+    if failed := failure(loop):
+        return f"{win.id} won, and training failed. {failed['cause']}"
     return f"{win.id} won, and its model has yet to be trained."
+
+
+def failure(loop: Loop) -> dict[str, Any] | None:
+    """The `cause` that keeps the last win from its model, until the features or the settings change."""
+    if not (failed := loop.ledger.get("training_failed")) or not (win := _untrained(loop)) or _lack(loop):
+        return None
+    return dict(failed) if failed["attempt"] == _attempt(loop, win.id) else None
 
 
 def due(loop: Loop, *, retries: bool = True) -> bool:
     """A win awaits its model, and trying is not just repeating a failure that will not pass by itself."""
-    win, failure = releases.last_win(loop), loop.ledger.get("training_failed") or {}
-    if not win or _lack(loop) or not waits_for(loop):
-        return False
-    return bool(failure.get("attempt") != _attempt(loop, win.id) or (retries and failure.get("passing")))
+    if failed := failure(loop):
+        return retries and bool(failed["passing"])
+    return bool(_untrained(loop)) and not _lack(loop)
 
 
 def uses_affinities(loop: Loop) -> bool:
@@ -65,8 +70,8 @@ def train(loop: Loop) -> Output:
             loop.ledger.set("trained", model.id)
             return model
         except ClickloopError as error:
-            failure = {"attempt": _attempt(loop, win.id), "cause": str(error)}
-            loop.ledger.set("training_failed", failure | {"passing": isinstance(error, Unavailable)})
+            failed = {"attempt": _attempt(loop, win.id), "cause": str(error)}
+            loop.ledger.set("training_failed", failed | {"passing": isinstance(error, Unavailable)})
             raise
 
 
@@ -86,14 +91,20 @@ def score(loop: Loop, table: Path, out: Path, chosen: Format | None = None) -> O
     if not (model := current(loop)):
         raise Refused("No model has been trained yet. See `clickloop status`.")
     from clickloop.training import scoring
+    from clickloop.training.table import read
 
     day = max(loop.today() or date.min, date.fromisoformat(model.summary["last_day"]))
     with loop.sql() as sql:
         vectors = features.embeddings(loop, sql)
-        scores = scoring.score_file(sql, model.path, table, loop.scratch, features.noon(day), vectors)
-        sql.db.register("scores", scores)
+        given = read(sql, table, loop.scratch, model.summary["features"])
+        sql.db.register("scores", scoring.score(model.path, given, features.noon(day), vectors, table))
         exporting.export(sql, "from scores", out, chosen)
     return model
+
+
+def _untrained(loop: Loop) -> experiments.Experiment | None:
+    win = releases.last_win(loop)
+    return None if not win or current(loop, win.id) else win
 
 
 def _lack(loop: Loop) -> str | None:

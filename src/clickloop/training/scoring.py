@@ -1,6 +1,5 @@
 """Scores a table with the document that serves a model."""
 
-import json
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -10,18 +9,10 @@ import numpy as np
 import pandas as pd
 
 from clickloop.errors import BadInput
-from clickloop.store.sql import Sql
 from clickloop.training import catalog, table
 from clickloop.training.rows import beside
 from clickloop_client.features import context
 from clickloop_client.model import Model
-
-
-def score_file(
-    sql: Sql, folder: Path, path: Path, scratch: Path, now: datetime, vectors: Mapping[str, Any]
-) -> pd.DataFrame:
-    names = json.loads((folder / "card.json").read_text())["features"]
-    return score(folder, table.read(sql, path, scratch, names), now, vectors, path)
 
 
 def score(

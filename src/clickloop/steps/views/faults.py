@@ -42,7 +42,7 @@ def blocked(
 
 def stalled(loop: Loop, now: status.Status) -> Iterator[Incident]:
     """What has come to a halt, and needs a person."""
-    if (waits := training.waits_for(loop)) and not training.due(loop, retries=False) and "failed" in waits:
+    if training.failure(loop) and (waits := training.waits_for(loop)):
         yield Incident("training", "", "Training failed", waits, "The pins that won stay live.")
     today = signals.today(loop)
     passed = [day.day for day in now.days if day.status == "passed" and day.day < today]
