@@ -4,12 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from clickloop.experiments import override
 from clickloop.experiments.override import Pin
-from clickloop.judgments.beta import Beta
-from clickloop.steps import rendering
+from clickloop.steps import explanation, rendering
 from clickloop.store import experiments, hops, releases, snapshots
 from clickloop.store.experiments import OVERRIDE
 from clickloop.store.hops import Output
@@ -56,12 +53,9 @@ def search(loop: Loop, snapshot: Output, text: str) -> Found:
         matches = sql.rows("views/queries", text=query, most=MATCHES)
         if not matches or matches[0]["query"] != query:
             return Found(query, matches or sql.rows("judgments/similar_queries", query=query), [], [])
-        grades = sql.rows("judgments/of_query", query=query)[:GRADES]
+        grades = explanation.grades(sql, query)[:GRADES]
         [logged] = sql.rows("views/order_of_query", query=query)
     engine = [doc for doc in logged["docs"] if doc]
-    beta = Beta.of(*(np.array([row[name] for row in grades]) for name in ("grade", "variance")))
-    for row, low, high in zip(grades, *(side.tolist() for side in beta.interval()), strict=True):
-        row |= {"low": low, "high": high}
 
     segments = list(dict.fromkeys([None, *(row["segment"] for row in grades)]))
     champion, running = releases.champion(loop), experiments.running(loop)
@@ -100,16 +94,9 @@ def _pins(stored: str, key: str) -> list[Pin]:
 
 def _places(engine: list[str], pins: list[Pin], rules: override.Rules) -> list[Place]:
     """A pin that the logged list lacks is shown where it goes if the engine returns it."""
-    why = {pin.doc_id: _why(pin) for pin in pins}
+    why = {pin.doc_id: (text := explanation.merit(pin))[0].upper() + text[1:] for pin in pins}
     order = apply_pins(list(dict.fromkeys([*engine, *why])), list(why), rules.docs)
     return [
         Place(doc, engine.index(doc) - place if doc in engine else None, why.get(doc))
         for place, doc in enumerate(order[: max(DEPTH, len(pins))])
     ]
-
-
-def _why(pin: Pin) -> str:
-    if not pin.passes:
-        return "Keeps its place above a result that moves up."
-    passed = ", ".join(pin.passes[:3]) + f" and {len(pin.passes) - 3} more" * (len(pin.passes) > 3)
-    return f"Beats {passed}" + (f", {min(pin.probability, 0.999):.1%} sure." if pin.probability else ".")
