@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 
+from clickloop_client.features import MissingFeature
 from clickloop_client.release import ENGINE_ORDER, Ranking, user_key
 from clickloop_client.rules import apply_boosts, apply_pins, around, pins_key
 from clickloop_client.search import Search
@@ -68,8 +69,6 @@ class Ordering:
                 scores = list(model.scores(search.key, docs, self._features, **context))
                 return [docs[at] for at in sorted(range(len(docs)), key=scores.__getitem__, reverse=True)]
         except Exception as error:
-            from clickloop_client.features import MissingFeature
-
             cause = "missing_feature" if isinstance(error, MissingFeature) else "model_failed"
             if not self._fallbacks[cause]:
                 log.warning("The model could not score a search, which got the engine's order: %r", error)

@@ -28,13 +28,10 @@ def ask(url: str, token: str | None, loop: str, experiment: str) -> tuple[Verdic
         return None, "its answer is not JSON"
     if not isinstance(answer, dict) or answer.get("experiment") != experiment or "verdict" not in answer:
         return None, f'its answer is not of the form {{"experiment": "{experiment}", "verdict": ...}}'
-    if answer["verdict"] not in get_args(Verdict):
-        return None, "it has given none yet" if answer[
-            "verdict"
-        ] is None else "its verdict is none of the four"
-    return answer["verdict"], " ".join(
-        str(answer.get("reason") or "No reason was given.")[:500].replace("\0", " ").split()
-    )
+    if (verdict := answer["verdict"]) not in get_args(Verdict):
+        return None, "it has given none yet" if verdict is None else "its verdict is none of the four"
+    reason = str(answer.get("reason") or "No reason was given.")
+    return verdict, " ".join(reason[:500].replace("\0", " ").split())
 
 
 def combine(own: Look, theirs: Verdict | None, reason: str, *, last_chance: bool) -> Look:

@@ -1,6 +1,5 @@
 """A shop that logs everything well, and the twelve faults that can be planted in it, one at a time."""
 
-import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from clickloop.simulation.catalog import Query
-from clickloop.simulation.shop import PAGE_SIZE, SIGNAL_COLUMNS, Shop
+from clickloop.simulation.shop import PAGE_SIZE, SIGNAL_COLUMNS, Shop, write_csv
 from clickloop.simulation.shoppers import browse
 from clickloop_client import Client
 
@@ -66,10 +65,7 @@ class FaultyShop:
         # An application that never reads the release takes up no experiment, so none can be won.
         ignored = self.fault == Fault.JUDGMENTS_NEVER_AB_TESTED
         client = Client(release.with_name("unread") if ignored else release, refresh_seconds=None)
-        with out.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.writer(file)
-            writer.writerow(SIGNAL_COLUMNS)
-            writer.writerows(self._signals(day, client, searches))
+        write_csv(out, SIGNAL_COLUMNS, self._signals(day, client, searches))
 
     def _signals(self, day: date, client: Client, searches: int) -> Iterator[Sequence[object]]:
         random, popularity = Random(f"{self.shop.seed} {day}"), self.shop.popularity

@@ -30,18 +30,17 @@ class Shop:
         self._activity = make_activity(random)
         for product in random.sample(list(self.products.values()), round(clickbait * len(self.products))):
             self.products[product.id] = knock_off(product)
-        self._hits = search_all(self.products.values(), self.popularity)
         self.features = {
             query: {hit.doc_id: self._features(query, hit) for hit in hits}
-            for query, hits in self._hits.items()
+            for query, hits in search_all(self.products.values(), self.popularity).items()
         }
 
     def candidates(self, query: Query) -> list[str]:
-        return [hit.doc_id for hit in self._hits[query]]
+        return list(self.features[query])
 
     def write_day(self, day: date, release: Path, out: Path, searches: int = 3000) -> None:
         """Serve one day of searches under `release`, which need not exist yet, and log them to `out`."""
-        _write_csv(out, SIGNAL_COLUMNS, self._signals(day, Client(release, refresh_seconds=None), searches))
+        write_csv(out, SIGNAL_COLUMNS, self._signals(day, Client(release, refresh_seconds=None), searches))
 
     def write_features(self, path: Path) -> None:
         """What the shop's own systems know about each query's candidates."""
@@ -50,7 +49,7 @@ class Shop:
             for q in self.features
             for doc, own in self.features[q].items()
         ]
-        _write_csv(path, list(known[0]), (list(row.values()) for row in known))
+        write_csv(path, list(known[0]), (list(row.values()) for row in known))
 
     def true_ndcg(
         self,
@@ -123,7 +122,7 @@ def _dcg(gains: Sequence[float]) -> float:
     return sum(gain / math.log2(rank + 1) for rank, gain in enumerate(gains[:PAGE_SIZE], 1))
 
 
-def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """The file appears whole, so a reader never sees half a day."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
