@@ -1,61 +1,65 @@
--- One row per query id: its search, or in `reason` why it is not one.
-with ids as (
-    select
-        day,
-        query_id,
-        min(case when kind = 'query' then ts end) as ts,
-        min(case when kind = 'query' then user_id end) as user_id,
-        min(case when kind = 'query' then target end) as text,
-        min(case when type = 'results' then target end) as results,
-        count(case when kind in ('query', 'list', 'context') then 1 end) as signals,
-        bool_or(kind in ('action', 'feedback')) as acted,
-        bool_and(type = 'search') as unsent
+-- One row per query id that has a query, a list or a context: its search, or in `reason` why it is not one.
+-- Each slot holds one signal by now, so the pieces are joined. Grouping them all would take twice as long.
+with queries as (
+    select day, query_id, ts, user_id, query, type = 'search' as unsent
     from marked
-    where surplus is null
-    group by day, query_id
+    left join query_keys on marked.target = query_keys.text
+    where kind = 'query' and surplus is null
 ),
--- Apart from the above, since most searches have none of these.
+first_pages as (
+    select day, query_id, target as results from marked where type = 'results' and surplus is null and not coalesce(value >= 1, false)
+),
+-- Most searches have none of these.
+rare as (
+    select day, query_id, type, target, 1 as signals
+    from marked
+    where surplus is null and (kind = 'context' or type = 'engine_results' or (type = 'results' and value >= 1))
+    union all
+    select day, query_id, 'whole ' || type, docs, 0 from assembled
+    union all
+    select day, query_id, 'reused', '', 0 from reused
+),
 context as (
     select
         day,
         query_id,
-        min(case when type = 'engine_results' then target end) as engine_results,
+        min(case when type = 'whole results' then target end) as whole,
+        min(case when type = 'results' then target end) as later_page,
+        coalesce(
+            min(case when type = 'whole engine_results' then target end),
+            min(case when type = 'engine_results' then target end)
+        ) as engine_results,
         min(case when type = 'segment' then target end) as segment,
         min(case when type = 'sort' then target end) as sort,
         min(case when type = 'exposure' then target end) as exposure,
         min(case when type = 'explore' then target end) as explore,
-        min(case when type = 'holdback' then target end) as holdback
-    from marked
-    where surplus is null and (kind = 'context' or type = 'engine_results')
+        min(case when type = 'holdback' then target end) as holdback,
+        bool_or(type = 'reused') as is_reused,
+        sum(signals) as signals
+    from rare
     group by day, query_id
 )
 select
-    ids.day,
-    ids.query_id,
+    day,
+    query_id,
     ts,
     user_id,
     query,
-    coalesce(shown.docs, results) as results,
-    coalesce(engine.docs, engine_results) as engine_results,
+    coalesce(whole, results, later_page) as results,
+    engine_results,
     nullif(segment, '') as segment,
     nullif(sort, '') as sort,
     exposure,
     explore,
     holdback,
-    signals,
-    acted,
+    cast(1 + case when results is null then 0 else 1 end + coalesce(signals, 0) as bigint) as signals,
     case
         when ts is null then 'orphan'
-        when reused.query_id is not null then 'reused_id'
+        when is_reused then 'reused_id'
         -- The page reported a text, and nothing shows that it reached the engine.
         when unsent then 'keystroke'
         when query = '' then 'empty_query'
     end as reason
-from ids
-left join query_keys using (text)
-left join context on ids.day = context.day and ids.query_id = context.query_id
-left join reused on ids.day = reused.day and ids.query_id = reused.query_id
-left join (select * from assembled where type = 'results') as shown
-    on ids.day = shown.day and ids.query_id = shown.query_id
-left join (select * from assembled where type = 'engine_results') as engine
-    on ids.day = engine.day and ids.query_id = engine.query_id
+from first_pages
+full join queries using (day, query_id)
+full join context using (day, query_id)

@@ -1,17 +1,20 @@
--- One row per signal about a document of a search: its rank there, or in `reason` why it is not used.
+-- One row per signal about a document: its rank in its search, or in `reason` why it is not used.
 with ranked as (
     select
-        marked.day, marked.query_id, marked.ts, marked.user_id, type, kind, target, value, source, surplus,
+        acts.day, acts.query_id, acts.ts, acts.user_id, type, target, value, source, surplus,
+        joined.ts is null as orphan,
         results is null as unlisted,
         case when target <> '' then nullif(array_position(string_split(results, chr(9)), target), 0) end as rank
-    from marked
-    join searches using (day, query_id)
-    where kind in ('action', 'feedback', 'shown')
+    from (select * from marked where kind in ('action', 'feedback', 'shown')) as acts
+    left join joined on acts.day = joined.day and acts.query_id = joined.query_id
 )
 select day, query_id, ts, user_id, type, target, value, source, rank, case
     when surplus = 'duplicate' then surplus
+    when orphan then 'orphan'
+    when rejected.reason is not null then rejected.reason
     when unlisted then 'no_list'
     when rank is null and target <> '' then 'not_shown'
     else surplus
 end as reason
 from ranked
+left join rejected using (day, query_id)

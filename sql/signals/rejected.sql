@@ -1,15 +1,15 @@
--- One row per query id whose signals are all set aside, and why.
+-- One row per id of `joined` whose signals are all set aside, and why.
 with returning_users as (
     select hash(day, user_id) as visitor from joined where user_id is not null group by all having count(*) > 1
 ),
 -- Only a user with several searches can be typing, or a bot. Most have one, and are spared the sorting.
 busy as (
-    select day, query_id, ts, user_id, query, acted
+    select day, query_id, ts, user_id, query
     from joined
     where reason is null and user_id is not null and hash(day, user_id) in (select visitor from returning_users)
 ),
 sequenced as (
-    select day, query_id, ts, user_id, query, acted,
+    select day, query_id, ts, user_id, query,
         lead(query) over (partition by day, user_id order by ts, query, query_id) as next_query,
         lead(ts) over (partition by day, user_id order by ts, query, query_id) as next_ts
     from busy
@@ -18,8 +18,9 @@ sequenced as (
 keystrokes as (
     select day, query_id, user_id
     from sequenced
+    anti join (select day, query_id from marked where kind in ('action', 'feedback')) as acted using (day, query_id)
     -- A log of dates alone has every search at midnight, and cannot show haste.
-    where next_ts > cast(day as timestamp) and not acted and next_ts <= ts + interval 3 second and next_query <> query
+    where next_ts > cast(day as timestamp) and next_ts <= ts + interval 3 second and next_query <> query
         and (starts_with(next_query, query) or starts_with(query, next_query))
 ),
 bots as (

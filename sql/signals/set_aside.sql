@@ -17,6 +17,7 @@ select day, query_id, ts, user_id, type, target, value, source,
     case when surplus = 'duplicate' then surplus else rejected.reason end as reason
 from marked
 join rejected using (day, query_id)
+where kind in ('query', 'list', 'context')
 union all
 select day, query_id, ts, user_id, type, target, value, source, surplus as reason
 from contested

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
 ENGINE_SHARE = 0.55
 # Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
-PARQUET = "format parquet, dictionary_size_limit 2000, write_bloom_filter false"
+PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 2000, write_bloom_filter false"
 
 
 def text(query: str) -> str:
