@@ -37,7 +37,7 @@ def judging(write: Callable[[Path], object]) -> Iterator[Callable[..., tuple[pd.
             with loop.sql() as sql:
                 days.read(sql, built)
                 chosen = JudgmentSettings(**settings)
-                summary = snapshot.write(sql, [day.day for day in built], chosen, loop.home, loop.scratch)
+                summary = snapshot.write(sql, [day.day for day in built], {}, chosen, loop.home)
             return pd.read_parquet(loop.home / "judgments.parquet"), summary
 
         yield judge

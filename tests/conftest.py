@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
-from servers import opensearch, solr  # noqa: F401
+from servers import opensearch, s3, solr, spark  # noqa: F401
 
 
 def pytest_addoption(parser):

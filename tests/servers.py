@@ -1,11 +1,13 @@
-"""Real Solr and OpenSearch servers on loopback, started once for each test process."""
+"""Real Solr, OpenSearch, S3 and Spark servers on loopback, started once for each test process."""
 
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -24,8 +26,8 @@ def installed(variable, package):
 
 
 @contextmanager
-def running(command, environment, folder, ready):
-    user = "nobody" if os.geteuid() == 0 else None  # Both refuse to run as root.
+def running(command, environment, folder, ready, user="nobody"):
+    user = user if os.geteuid() == 0 else None  # The search engines refuse to run as root.
     for path in [folder, *folder.rglob("*")] if user else []:
         shutil.chown(path, user)
     log = folder / "output"
@@ -38,6 +40,7 @@ def running(command, environment, folder, ready):
             cwd=folder,
             stdout=output,
             stderr=output,
+            start_new_session=True,
         ) as process,
     ):
         try:
@@ -48,7 +51,8 @@ def running(command, environment, folder, ready):
                 time.sleep(0.25)
             yield
         finally:
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def answers(url):
@@ -109,6 +113,62 @@ def solr():
         url = f"http://127.0.0.1:{port}/solr"
         with running([*command, "--solr-home", folder / "home"], environment, folder, f"{url}/admin/cores"):
             yield url
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """The variables that reach a SeaweedFS with the bucket `loops`, which refuses strangers."""
+    weed = installed("CLICKLOOP_TEST_SEAWEEDFS_HOME", "seaweedfs") / "bin/weed"
+    services = ("master", "volume", "filer", "s3")
+    ports = {f"{name}.port{kind}": free_port() for name in services for kind in ("", ".grpc")}
+    url = f"http://127.0.0.1:{ports['s3.port']}"
+    keys = {"AWS_ACCESS_KEY_ID": "tests", "AWS_SECRET_ACCESS_KEY": os.urandom(16).hex()}
+    with tempfile.TemporaryDirectory() as name:
+        command = [weed, "server", "-s3", f"-dir={name}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        command += [f"-{option}={port}" for option, port in ports.items()]
+        command += [
+            "-s3.port.iceberg=0",
+            "-master.telemetry=false",
+            "-master.volumeSizeLimitMB=1000",
+            "-volume.max=20",
+        ]
+        with running(command, keys, Path(name), f"{url}/status", user=None):
+            from s3fs import S3FileSystem
+
+            S3FileSystem(endpoint_url=url, key="tests", secret=keys["AWS_SECRET_ACCESS_KEY"]).mkdir("loops")
+            yield keys | {"AWS_ENDPOINT_URL": url, "AWS_EC2_METADATA_DISABLED": "true"}
+
+
+@pytest.fixture(scope="module")
+def spark(s3):
+    """The variables that run a loop on a standalone master with two workers, and the master's page."""
+    if not shutil.which("java"):
+        pytest.skip("install Java to run Spark")
+    import pyspark
+
+    program, port, page = Path(pyspark.__file__).parent, free_port(), free_port()
+    master, start = f"spark://127.0.0.1:{port}", [program / "bin/spark-class"]
+    shared = {"SPARK_HOME": str(program), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    environment = s3 | shared | {"SPARK_DAEMON_MEMORY": "512m", "SPARK_DAEMON_JAVA_OPTS": JVM}
+    with tempfile.TemporaryDirectory() as name, ExitStack() as servers:
+        for number, web in enumerate((page, free_port(), free_port())):
+            (folder := Path(name, str(number))).mkdir()
+            role = ["org.apache.spark.deploy.master.Master", "--port", str(port)]
+            if number:
+                role = ["org.apache.spark.deploy.worker.Worker", "-c", "1", "-m", "4g", "-d", folder]
+            command = [
+                *start,
+                *role,
+                "--host",
+                "127.0.0.1",
+                "--webui-port",
+                str(web),
+                *[master] * bool(number),
+            ]
+            servers.enter_context(
+                running(command, environment, folder, f"http://127.0.0.1:{web}/json/", None)
+            )
+        yield shared | {"CLICKLOOP_COMPUTE__SPARK": master}, f"http://127.0.0.1:{page}/json/"
 
 
 LTR = """

@@ -1,5 +1,6 @@
 -- One row per distinct page that an arm was shown, with the engine's order behind it.
-select arm, query, segment, results, engine_results, count(*) as searches
-from exposed
-where results <> '' and explore is null and arm in ('control', 'treatment')
-group by arm, query, segment, results, engine_results
+select split_part(exposure, ':', 2) as arm, query, segment, results, engine_results, count(*) as searches
+from searches
+where day >= $since and exposure in ($prefix || 'control', $prefix || 'treatment')
+    and sort is null and results <> '' and explore is null
+group by all

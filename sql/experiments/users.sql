@@ -1,22 +1,22 @@
 -- One row per arm and user: their totals, with what the metric was for those queries and that user before the start.
 -- Thin earlier values are drawn toward the average.
 with earlier as (
-    select user_id, query, metric from outcomes where day < $since
+    select hash(user_id) as visitor, hash(query) as topic, metric from outcomes where day < $since
 ),
 overall as (
     select coalesce(avg(metric), 0) as level from earlier
 ),
 by_query as (
-    select query, (sum(metric) + 5 * min(level)) / (count(*) + 5) as usual
+    select topic, (sum(metric) + 5 * min(level)) / (count(*) + 5) as usual
     from earlier cross join overall
-    group by query
+    group by topic
 ),
 by_user as (
-    select user_id, sum(metric - usual) / (count(*) + 5) as usual
+    select visitor, sum(metric - usual) / (count(*) + 5) as usual
     from earlier
-    join by_query using (query)
-    where $by_user and user_id in (select user_id from exposed)
-    group by user_id
+    join by_query using (topic)
+    where $by_user and visitor in (select hash(user_id) from exposed)
+    group by visitor
 )
 select
     arm,
@@ -33,8 +33,8 @@ select
     cast(sum(weight * followed_up) as double) as followed_up
 from exposed
 cross join overall
-left join by_query using (query)
-left join by_user using (user_id)
+left join by_query on hash(query) = topic
+left join by_user on hash(user_id) = visitor
 where user_id is not null
 group by arm, user_id
 order by arm, user_id

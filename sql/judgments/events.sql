@@ -1,32 +1,32 @@
 -- One row per (list, rank) where anything happened: all that a click model needs of the click patterns.
 -- Rank 0 holds the votes on whole answers.
-with marked as (
+with near as not materialized (
+    select * from reactions where rank <= $depth
+),
+patterns as (
     select
-        day,
-        query_id,
-        coalesce(rank, 0) as rank,
-        clicked,
-        counts,
-        rank = min(case when counts then rank end) over search as is_first,
-        rank = max(case when clicked then rank end) over search as is_last,
-        rank = max(rank) over search as is_lowest,
-        count(case when clicked then rank end) over search as clicks
-    from reactions
-    where coalesce(rank, 0) <= $depth
-    window search as (partition by day, query_id)
+        search,
+        min(case when counts then nullif(rank, 0) end) as first,
+        max(case when clicked then nullif(rank, 0) end) as last,
+        max(nullif(rank, 0)) as lowest,
+        count(case when clicked then nullif(rank, 0) end) as clicks
+    from near
+    group by search
+),
+summed as (
+    select
+        list,
+        rank,
+        cast(sum(weight) as double) as touched,
+        cast(sum(case when clicked then weight else 0 end) as double) as clicks,
+        cast(sum(case when counts then weight else 0 end) as double) as successes,
+        cast(sum(case when rank = patterns.first then weight else 0 end) as double) as first,
+        cast(sum(case when rank = patterns.last then weight else 0 end) as double) as last,
+        cast(sum(case when rank = patterns.lowest then weight else 0 end) as double) as lowest,
+        cast(sum(case when clicked then weight * (patterns.clicks - 1) else 0 end) as double) as companions
+    from near
+    join patterns using (search)
+    join votes using (search)
+    group by list, rank
 )
-select
-    list,
-    rank,
-    cast(sum(votes.weight) as double) as touched,
-    cast(sum(case when clicked then votes.weight else 0 end) as double) as clicks,
-    cast(sum(case when counts then votes.weight else 0 end) as double) as successes,
-    cast(sum(case when is_first then votes.weight else 0 end) as double) as first,
-    cast(sum(case when is_last then votes.weight else 0 end) as double) as last,
-    cast(sum(case when is_lowest then votes.weight else 0 end) as double) as lowest,
-    cast(sum(case when clicked then votes.weight * (clicks - 1) else 0 end) as double) as companions
-from marked
-join votes using (day, query_id)
-join lists using (query, segment, results, engine_results, reach, era, randomized)
-group by list, rank
-order by list, rank
+select lot, summed.* from summed join lists using (list) order by lot

@@ -1,11 +1,10 @@
--- One row per (search, document) that its user reacted to, and one with no document for a whole RAG answer.
+-- One row per (search, rank) that its user reacted to. Rank 0 is a whole RAG answer.
 -- `counts` says whether it is a success under the policy. Deeper events only confirm or contradict a click.
+-- A search is known by a hash from here on, since a window's rows then fit in a fifth of the memory.
 with events as (
     select
-        day,
-        query_id,
-        doc_id,
-        min(rank) as rank,
+        hash(day, query_id) as search,
+        coalesce(rank, 0) as rank,
         min(case when type = 'click' then ts end) as clicked_at,
         max(case when type = 'dwell' then value end) as dwell,
         -- A removal or a return takes back what it undoes.
@@ -18,10 +17,10 @@ with events as (
         bool_or(type in ('thumbs_down', 'regenerate', 'remove_from_cart', 'return')) as negative
     from actions
     where type <> 'impression' and (not $clicks_only or type = 'click')
-    group by day, query_id, doc_id
+    group by all
 ),
 sequenced as (
-    select *, lead(clicked_at) over (partition by day, query_id order by clicked_at, rank) as next_click from events
+    select *, lead(clicked_at) over (partition by search order by clicked_at, rank) as next_click from events
 ),
 timed as (
     select *, coalesce(
@@ -33,9 +32,7 @@ timed as (
     from sequenced
 )
 select
-    day,
-    query_id,
-    doc_id,
+    search,
     rank,
     -- A cart or a copy straight from the list stands for a click.
     clicked_at is not null or positive as clicked,

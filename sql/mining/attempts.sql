@@ -10,5 +10,5 @@ select
     liked.query_id is not null as clicked
 from searches
 left join terms using (query)
-left join (select distinct day, query_id from reactions where counts and doc_id is not null) as liked using (day, query_id)
+left join (select distinct day, query_id from successes) as liked using (day, query_id)
 where user_id is not null

@@ -1,6 +1,6 @@
 -- One row per (query, document): the users whose click on it stood.
 select term, doc_id, count(distinct visitor) as users
-from reactions
+from successes
 join attempts using (day, query_id)
-where counts and doc_id is not null and term is not null
+where term is not null
 group by term, doc_id

@@ -9,7 +9,7 @@ entries as (select query, odd, shown, docs, unnest(list_distinct(docs)) as doc_i
 tallied as (
     select query, doc_id, array_position(docs, doc_id) as rank, odd, shown, 0 as clicks from entries where doc_id <> ''
     union all
-    select query, doc_id, rank, odd, 0, 1 from reactions join dated using (day, query_id) where counts and rank <= $depth
+    select query, doc_id, rank, odd, 0, 1 from successes join dated using (day, query_id) where rank <= $depth
 )
 select query, doc_id, rank, odd, sum(shown)::bigint as shown, sum(clicks)::bigint as clicks
 from tallied

@@ -7,4 +7,4 @@ select
     case when exposure is null then 1 else 2 end as weight
 from outcomes
 where day >= $since and user_id is not null and explore is null
-    and (holdback is not null or (engine_results is not null and coalesce(exposure, '') not like '%:treatment'))
+    and (holdback is not null or (reordered and coalesce(exposure, '') not like '%:treatment'))

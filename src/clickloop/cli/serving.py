@@ -26,7 +26,7 @@ def serve(
     import uvicorn
 
     from clickloop import settings
-    from clickloop.web.sidecar import app, guard
+    from clickloop.web.sidecar import app, guard, relay
     from clickloop_client import Client
 
     home = settings.default_home()
@@ -42,8 +42,11 @@ def serve(
     except OSError as error:
         raise Unavailable(f"The sidecar cannot start on {host}:{port}: {error}.") from None
     log.info("Serving at http://%s:%s, with its OpenAPI page at /docs", host, listener.getsockname()[1])
-    client = Client(release or chosen.release_path(home), refresh_seconds=REFRESH_SECONDS)
+    client = Client(
+        release or relay.release_path(home, chosen, REFRESH_SECONDS), refresh_seconds=REFRESH_SECONDS
+    )
     served = app.create(client, home, chosen.sidecar)
+    served.router.on_shutdown.append(relay.hand_over(home, chosen))
     gc.freeze()  # Scanning every imported object again would show in the slowest searches.
     uvicorn.Server(uvicorn.Config(served, log_level="warning", timeout_keep_alive=75)).run([listener])
 

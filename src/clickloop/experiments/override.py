@@ -15,7 +15,7 @@ DEPTH = 100
 Pins = dict[str, list[str]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Result:
     """A document in the engine's order. One that was never examined has no grade."""
 
@@ -135,12 +135,7 @@ def _for_segment(
 
 
 def why(result: Result, results: Sequence[Result], pins: Sequence[Pin], confidence: float) -> str:
-    """In plain words, why a result is pinned or is not."""
-    if pin := next((pin for pin in pins if pin.doc_id == result.doc_id), None):
-        if not pin.passes:
-            return "Pinned only to keep its place above a result that moves up."
-        sure = f", with probability {min(pin.probability, 0.999):.1%} or more" if pin.probability else ""
-        return f"Pinned: it beats {', '.join(pin.passes)}{sure}."
+    """In plain words, why a result is not pinned."""
     order = apply_pins([other.doc_id for other in results], [pin.doc_id for pin in pins])
     if order[0] == result.doc_id:
         return "Not pinned: the engine already puts it first."

@@ -38,6 +38,9 @@ class Arm:
         """From a row for each user."""
         return Arm(len(totals), totals.sum(axis=0), totals.T @ totals)
 
+    def __add__(self, other: "Arm") -> "Arm":
+        return Arm(self.users + other.users, self.sums + other.sums, self.products + other.products)
+
     def total(self, name: str) -> float:
         return float(self.sums[COLUMNS.index(name)])
 

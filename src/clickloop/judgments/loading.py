@@ -1,4 +1,4 @@
-"""Turns the rows of `lists.sql` and `events.sql` into arrays."""
+"""Turns the rows of `group_lists.sql` and `group_events.sql` into arrays."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -66,9 +66,13 @@ def load(rows: pa.Table, events: pa.Table, depth: int, changes: Mapping[str, int
     log_ranks = np.bincount(pair, counted * np.log(engine_rank), len(keys) + 1)
     log_rank = log_ranks / np.maximum(np.bincount(pair, counted, len(keys) + 1), 1e-12)
 
-    position = np.argsort(order)
-    event_list, event_rank = position[events["list"].to_numpy()], events["rank"].to_numpy()
-    sums = {field.name: events[field.name].to_numpy() / VOTE for field in fields(Events)[1:]}
+    event_list = np.argsort(order)[pc.index_in(events["list"], rows["list"]).to_numpy()]
+    event_rank = events["rank"].to_numpy()
+    # In a fixed order, so that sums of floats are the same on every run. Two searches could share a hash.
+    kept = np.lexsort((event_rank, event_list))
+    kept = kept[(event_rank <= lengths[order][event_list])[kept]]
+    event_list, event_rank = event_list[kept], event_rank[kept]
+    sums = {field.name: events[field.name].to_numpy()[kept] / VOTE for field in fields(Events)[1:]}
     on_doc = event_rank > 0
     cell = (np.cumsum(sizes) - sizes)[event_rank[on_doc] - 1] + event_list[on_doc]
     segments = rows["segment"].combine_chunks().dictionary_encode()

@@ -32,6 +32,11 @@ def sdbn(lists: Lists) -> Fit:
     return Fit(lists.dense(lists.events.successes), examines)
 
 
+def votes(lists: Lists) -> Fit:
+    """Only what users reacted to is examined."""
+    return Fit(lists.dense(lists.events.successes), lists.dense(lists.events.touched))
+
+
 MODELS: dict[str, Callable[[Lists], Fit]] = {
     model.__name__: model for model in (ctr, cascade, sdbn, pbm, dbn)
 }

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from scipy.sparse import csr_matrix, eye
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from clickloop.mining import factorisation
 from clickloop.mining.factorisation import Choice, Vectors
+from clickloop.store import files
 from clickloop.store.sql import Sql
 
 AFFINITIES = pa.schema({"user_id": "string", "doc_id": "string", "score": "double", "seen": "bool"})
@@ -35,8 +35,8 @@ def write(sql: Sql, newest: date, top: int, folder: Path) -> dict[str, Any]:
     sql.register("used", used)
     choice = Choice()
     with (
-        pq.ParquetWriter(folder / "affinities.parquet", AFFINITIES) as affinities,
-        pq.ParquetWriter(folder / "similar.parquet", SIMILAR) as similar,
+        files.parquet(folder / "affinities.parquet", AFFINITIES) as affinities,
+        files.parquet(folder / "similar.parquet", SIMILAR) as similar,
         # The library has threads of its own, and results must not depend on the number of cores.
         threadpool_limits(1, "blas"),
     ):

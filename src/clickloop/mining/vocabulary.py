@@ -36,13 +36,13 @@ def write(sql: Sql, folder: Path, min_users: int, gap_minutes: int, short_dwell:
         short_dwell=short_dwell,
         long_dwell=0,
     )
+    sql.view("judgments/successes")
     for query in ("attempts", "first_attempts", "likes"):
         sql.table(f"mining/{query}")
     sql.table("mining/successions", gap_minutes=gap_minutes)
     for query in ("moves", "co_clicks", "co_users"):
         sql.table(f"mining/{query}")
-    for large in ("reactions", "attempts", "successions"):
-        sql.db.execute(f"drop table {large}")
+    sql.drop("reactions", "attempts", "successions")
 
     rewrites = sql.arrow("mining/rewrites", edits=spelling.MOST_EDITS).to_pandas()
     typos = _misspellings(_behaviour(sql, _close(rewrites)))

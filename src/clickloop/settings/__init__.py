@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from clickloop.errors import BadInput
 from clickloop.settings.alerts import AlertSettings
@@ -22,6 +22,7 @@ from clickloop.settings.gate import (
     SidecarSettings,
 )
 from clickloop.settings.judgments import JudgmentSettings
+from clickloop.settings.machines import ComputeSettings, LedgerSettings, StorageSettings
 from clickloop.settings.mining import AffinitySettings, BoostSettings, VocabularySettings
 from clickloop.settings.signals import DatabaseSource, SignalSettings, UbiSource
 from clickloop.settings.training import TrainingSettings
@@ -30,17 +31,10 @@ PREFIX = "CLICKLOOP_"
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,39}$"
 
 
-class LedgerSettings(Section):
-    url: SecretStr | None = None
-
-
-class ComputeSettings(Section):
-    memory_mb: Annotated[int, Field(ge=512)] = 2000
-
-
 class Settings(Section):
     name: Annotated[str, Field(pattern=NAME_PATTERN)] = "clickloop"
     ledger: LedgerSettings = Field(default_factory=LedgerSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
     signals: SignalSettings = Field(default_factory=SignalSettings)
     database: DatabaseSource = Field(default_factory=DatabaseSource)
     ubi: UbiSource = Field(default_factory=UbiSource)
@@ -58,8 +52,12 @@ class Settings(Section):
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
 
+    def root(self, home: Path) -> Path:
+        """Where the home's files are."""
+        return self.storage.url or home
+
     def release_path(self, home: Path) -> Path:
-        return self.release.path or home / "release.json"
+        return self.release.path or self.root(home) / "release.json"
 
     @model_validator(mode="after")
     def _keeps_what_the_loop_reads(self) -> Self:

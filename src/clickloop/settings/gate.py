@@ -10,7 +10,7 @@ from pydantic import (
     model_validator,
 )
 
-from clickloop.settings.fields import Location, OneOrMore, Section, Url
+from clickloop.settings.fields import LocationOrBucket, OneOrMore, Section, Url
 
 
 class OverrideSettings(Section):
@@ -38,7 +38,7 @@ class ExperimentSettings(Section):
 
 
 class ReleaseSettings(Section):
-    path: Location | None = None
+    path: LocationOrBucket | None = None
     webhook_url: Url | None = None
     webhook_token: SecretStr | None = None
     webhook_timeout_seconds: PositiveFloat = 10

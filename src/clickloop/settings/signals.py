@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from clickloop.settings.fields import Location, OneOrMore, Section, Url
+from clickloop.settings.fields import LocationOrBucket, OneOrMore, Section, Url
 
 
 class ColumnMapping(Section):
@@ -62,7 +62,7 @@ class UbiSource(Section):
 
 
 class SignalSettings(Section):
-    files: Annotated[tuple[Location, ...], OneOrMore] = ()
+    files: Annotated[tuple[LocationOrBucket, ...], OneOrMore] = ()
     settle_seconds: NonNegativeInt = 60
     mappings: tuple[ColumnMapping, ...] = ()
     date_order: Literal["day_first", "month_first"] | None = None

@@ -11,7 +11,7 @@ import pyarrow as pa
 from clickloop.settings.signals import SignalSettings
 from clickloop.signals import kinds
 from clickloop.signals.parsing import MAX_LIST
-from clickloop.store.sql import Sql
+from clickloop.store.sql import Runner
 from clickloop_client import normalize
 
 TABLES = ("searches", "actions", "set_aside")
@@ -22,7 +22,7 @@ CHUNK_SIGNALS = 1_000_000
 Counts = dict[str, dict[str, int]]
 
 
-def register_names(sql: Sql, settings: SignalSettings) -> None:
+def register_names(sql: Runner, settings: SignalSettings) -> None:
     """The tables `types` and `anonymous`, which say what a log's type names and user ids mean."""
     names = kinds.names(settings.types)
     types = {
@@ -34,7 +34,7 @@ def register_names(sql: Sql, settings: SignalSettings) -> None:
     sql.register("anonymous", pa.table({"id": pa.array(map(str.lower, settings.anonymous_ids), pa.string())}))
 
 
-def route(sql: Sql, paths: Sequence[Path], settings: SignalSettings) -> dict[date, list[dict[str, Any]]]:
+def route(sql: Runner, paths: Sequence[Path], settings: SignalSettings) -> dict[date, list[dict[str, Any]]]:
     """Find the signals that belong to another day's search. Returns what leaves and joins each day."""
     register_names(sql, settings)
     sql.read("stored", paths)
@@ -60,7 +60,7 @@ def chunks(signals: Mapping[date, int]) -> Iterator[list[date]]:
 
 
 def join(
-    sql: Sql, paths: Sequence[Path], days: Sequence[date], settings: SignalSettings
+    sql: Runner, paths: Sequence[Path], days: Sequence[date], settings: SignalSettings
 ) -> dict[date, Counts]:
     """After `route`, leaves `TABLES` ready to write for these days, whose own signals are in `paths`."""
     sql.read("stored", paths)

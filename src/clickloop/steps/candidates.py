@@ -35,7 +35,7 @@ def build(loop: Loop, snapshot: Output, today: date) -> Output:
             sql.table("exploration/queries", most=MOST_QUERIES)
             pools, summary = _pools(loop, sql, len(window))
             found = sql.rows("exploration/found")
-            cost = _cost(loop, sql, [day for day in window if str(day.day) >= since])
+        cost = _cost(loop, [day for day in window if str(day.day) >= since])
         terms = chosen.model_dump(include={"share", "shuffled", "slot", "top"})
         terms |= {
             "salt": files.digest(loop.settings.name, "explore")[:12],
@@ -79,17 +79,17 @@ def _pools(loop: Loop, sql: Sql, span: int) -> tuple[dict[str, Any], Summary]:
     return chosen, pools.summarize(chosen, known, loop.settings.exploration) | covered | {"fault": fault}
 
 
-def _cost(loop: Loop, sql: Sql, counted: list[days.Day]) -> Summary:
+def _cost(loop: Loop, counted: list[days.Day]) -> Summary:
     """As a share of all success, over the days that had any exploration."""
     from clickloop.experiments import measuring
 
     if not (counted := [day for day in counted if "explored" in day.output.summary["counts"]]):
         return {"searches": 0, "cost": None, "cost_interval": None}
-    days.read(sql, counted)
-    measuring.outcomes(
-        sql, loop.settings.judgments.short_dwell_seconds, loop.settings.judgments.long_dwell_seconds
-    )
-    [row] = sql.rows("exploration/cost")
+    with loop.runner() as sql:
+        days.read(sql, counted)
+        clicks = loop.settings.judgments
+        measuring.outcomes(sql, clicks.short_dwell_seconds, clicks.long_dwell_seconds)
+        [row] = sql.rows("exploration/cost")
     if row["users"] < LEAST_USERS or row["success"] <= 0:
         return {"searches": row["searches"], "cost": None, "cost_interval": None}
     cost, margin = row["lost"] / row["success"], Z * row["error"] / row["success"]

@@ -1,5 +1,7 @@
 """The lists that pins go over: the engine's order, or that of a model or boosts which have won."""
 
+from statistics import NormalDist
+
 from clickloop.errors import Waiting
 from clickloop.experiments import override
 from clickloop.experiments.override import Result
@@ -25,18 +27,16 @@ def read(loop: Loop, snapshot: Output, query: str | None = None, over: Ranking |
         sql.register("live", pa.Table.from_pylist(pinned, schema))
         sql.view("experiments/engine/pages_under")
         if since := _days_reordered(loop, snapshot, standing.champion if over is None else over):
-            sql.read("logged", [day.table("searches") for day in since])
-            sql.register(
-                "window_days", pa.table({"day": [day.day for day in since], "recency": [1] * len(since)})
-            )
+            days.read(sql, since)
             for name in (
-                "experiments/served/searches",
+                "experiments/served/lists",
                 "judgments/usual_orders",
                 "experiments/served/pages_under",
             ):
                 sql.view(name)
-        rows = sql.rows("experiments/contenders", depth=override.DEPTH, query=query)
-    return override.by_query(rows, rendering.rules(loop))
+        bar = NormalDist().inv_cdf(loop.settings.override.confidence)
+        rows = sql.stream("experiments/contenders", depth=override.DEPTH, query=query, bar=bar)
+        return override.by_query(rows, rendering.rules(loop))
 
 
 def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days.Day]:

@@ -1,10 +1,9 @@
 """Diagnoses what is stored, blocked days included. It records no snapshot, and no suite stands in its way."""
 
 import logging
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -13,10 +12,9 @@ from clickloop.diagnosis import catalog, coverage, log, symptoms, window
 from clickloop.diagnosis.facts import Facts
 from clickloop.diagnosis.report import Diagnosis
 from clickloop.errors import BadInput, Unavailable, Waiting
-from clickloop.judgments import snapshot
 from clickloop.signals import joining
-from clickloop.steps import features, signals
-from clickloop.store import days, experiments, parts, releases
+from clickloop.steps import features, judgments, signals
+from clickloop.store import days, experiments, files, newest, parts, releases
 from clickloop.store.days import Day
 from clickloop.store.loop import Loop, real_today
 from clickloop.store.sql import Sql, text
@@ -76,8 +74,7 @@ def _newest_window(loop: Loop, built: list[Day]) -> list[Day]:
 
 def _read_days(sql: Sql, chosen: list[Day]) -> None:
     if chosen:
-        days.read(sql, chosen)
-        sql.read("set_aside", [day.table("set_aside") for day in chosen])
+        days.read(sql, chosen, "set_aside")
     else:
         sql.db.execute(text("diagnosis/no_days"))
 
@@ -99,12 +96,15 @@ def _features(loop: Loop, sql: Sql) -> pd.DataFrame | str:
 
 
 def _grades(loop: Loop, recent: list[Day], listed: pa.Table) -> window.Grades | None:
-    chosen = loop.settings.judgments
-    with TemporaryDirectory(dir=loop.scratch) as folder:
+    """From the newest snapshot if it is of these very days, and else from judgments made for the purpose."""
+    snapshot = newest.snapshot(loop)
+    with ExitStack() as stack:
+        if snapshot and snapshot.fingerprint == judgments.fingerprint(loop, recent):
+            folder = snapshot.path
+        else:
+            folder = stack.enter_context(files.fresh_folder(loop.store / "scratch", keep=False))
+            judgments.fit(loop, recent, folder)
         with loop.sql() as sql:
             days.read(sql, recent)
-            snapshot.write(sql, [day.day for day in recent], chosen, Path(folder), loop.scratch)
-        with loop.sql() as sql:
-            days.read(sql, recent)
-            sql.read("judgments", [Path(folder) / "judgments.parquet"])
-            return window.measure_grades(sql, listed, chosen)
+            sql.read("judgments", [folder / "judgments.parquet"])
+            return window.measure_grades(sql, listed, loop.settings.judgments)

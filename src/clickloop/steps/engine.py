@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clickloop.errors import Blocked, Refused
-from clickloop.steps import newest
+from clickloop.store import newest
 from clickloop.store.loop import Loop
 
 if TYPE_CHECKING:

@@ -86,7 +86,7 @@ def _exposed(day: Day, experiment: Experiment) -> bool:
 def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: list[Day]) -> Summary:
     def write(folder: Path) -> Summary:
         log.info("Looking at %s", experiment.id)
-        with loop.sql() as sql:
+        with loop.runner() as sql:
             days.read(sql, earlier + window)
             plan, prefix = Plan(**experiment.plan), f"{experiment.id}:"
             summary = measuring.measure(sql, "experiment", window[0].day, plan, prefix=prefix)
@@ -96,7 +96,8 @@ def _measure(loop: Loop, experiment: Experiment, earlier: list[Day], window: lis
                 for one in releases.history(loop)
                 if one.experiment == experiment.id
             ]
-            wrong = delivery.misdelivered(sql.rows("experiments/pages"), versions)
+            pages = sql.stream("experiments/pages", since=window[0].day, prefix=prefix)
+            wrong = delivery.misdelivered(pages, versions)
             return summary | {"delivery": wrong, "movers": sql.rows("experiments/movers")}
 
     fingerprint = files.digest(VERSION, [day.output.fingerprint for day in earlier + window])

@@ -66,7 +66,7 @@ def _compare(loop: Loop, key: str, since: date, today: date) -> tuple[int, Look]
     read = [day for day in usable if 0 < (since - day.day).days <= EARLIER_DAYS] + window[-LONGEST_DAYS:]
 
     def write(folder: Path) -> Summary:
-        with loop.sql() as sql:
+        with loop.runner() as sql:
             days.read(sql, read)
             return measuring.measure(sql, "holdback", since, plan)
 

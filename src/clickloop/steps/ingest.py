@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -50,7 +50,8 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
         for source, path in sources.items():
             stamp, digest = files.stamp(path), files.content_digest(path)
             if digest not in parsed and not _known(loop, digest, how):
-                folder = folders.enter_context(files.fresh_folder(loop.store / "batches"))
+                fresh = files.fresh_folder(loop.local_store / "batches", keep=loop.local_store == loop.store)
+                folder = folders.enter_context(fresh)
                 paths = _parse(loop, sql, source, path, folder, whole)
                 parsed[digest] = _Reading(
                     source, stamp[0], paths, [digest, *_misread(loop, source, path, how)]
@@ -60,7 +61,7 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
 
         with loop.lock("batches"):
             new = {
-                digest: _unseen(loop, sql, one)
+                digest: [_in_store(loop, part) for part in _unseen(loop, sql, one)]
                 for digest, one in parsed.items()
                 if not _known(loop, digest, how)
             }
@@ -119,6 +120,14 @@ def _unseen(loop: Loop, sql: Sql, one: _Reading) -> list[Part]:
         for path in own:
             path.unlink()
     return [part for part in found if part.day not in again] + parsing.describe(sql, rewritten)
+
+
+def _in_store(loop: Loop, part: Part) -> Part:
+    """Files are parsed on this machine, so a forgotten user's rows never reach an object store."""
+    path = loop.store / part.path.relative_to(loop.local_store)
+    if bucket := files.bucket(path):
+        bucket.put_file(str(part.path), str(path))
+    return replace(part, path=path)
 
 
 def _report(source: str, found: list[Part]) -> Stored:

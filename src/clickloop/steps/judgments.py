@@ -7,11 +7,12 @@ from pathlib import Path
 from clickloop.formats import JudgmentFormat
 from clickloop.steps import signals
 from clickloop.store import days, files, hops, snapshots, tables
+from clickloop.store.days import Day
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 
 log = logging.getLogger(__name__)
-VERSION = 2
+VERSION = 3
 
 
 def judge(loop: Loop, today: date | None = None) -> Output:
@@ -21,13 +22,8 @@ def judge(loop: Loop, today: date | None = None) -> Output:
         window = signals.window(loop, today, chosen.window_days)
 
         def write(folder: Path) -> Summary:
-            from clickloop.judgments import snapshot
-
             log.info("Judging %s to %s", window[0].day, window[-1].day)
-            with loop.sql() as sql:
-                days.read(sql, window)
-                summary = snapshot.write(sql, [day.day for day in window], chosen, folder, loop.scratch)
-            return summary | {
+            return fit(loop, window, folder) | {
                 "first_day": str(window[0].day),
                 "last_day": str(window[-1].day),
                 "days": [str(day.day) for day in window],
@@ -35,10 +31,26 @@ def judge(loop: Loop, today: date | None = None) -> Output:
                 "settings": chosen.model_dump(mode="json"),
             }
 
-        catalog = chosen.catalog and files.content_digest(chosen.catalog)
-        inputs = [day.output.fingerprint for day in window]
-        fingerprint = files.digest(VERSION, inputs, chosen.model_dump(), catalog)
-        return hops.guard(loop, Hop.JUDGMENTS, str(window[-1].day), fingerprint, write)
+        return hops.guard(loop, Hop.JUDGMENTS, str(window[-1].day), fingerprint(loop, window), write)
+
+
+def fingerprint(loop: Loop, window: list[Day]) -> str:
+    chosen = loop.settings.judgments
+    catalog = chosen.catalog and files.content_digest(chosen.catalog)
+    return files.digest(VERSION, [day.output.fingerprint for day in window], chosen.model_dump(), catalog)
+
+
+def fit(loop: Loop, window: list[Day], folder: Path) -> Summary:
+    """Write the files of a snapshot of these days, unchecked."""
+    from clickloop.judgments import catalog, snapshot
+
+    chosen, dates, changed = loop.settings.judgments, [day.day for day in window], {}
+    if chosen.catalog:
+        with loop.sql() as local:
+            changed = catalog.first_current_days(local, chosen.catalog, dates, loop.scratch)
+    with loop.runner() as sql:
+        days.read(sql, window)
+        return snapshot.write(sql, dates, changed, chosen, folder)
 
 
 def export(loop: Loop, snapshot: Output, out: Path, chosen: JudgmentFormat | None) -> None:
@@ -55,5 +67,5 @@ def share(loop: Loop, snapshot: Output) -> None:
         if loop.ledger.get("shared") != snapshot.id:
             with loop.sql() as sql, loop.ledger.transaction():
                 snapshots.read(sql, snapshot)
-                loop.ledger.fill(tables.judgments, sql.arrow("judgments/shared", snapshot=snapshot.id))
+                loop.ledger.fill(tables.judgments, sql.batches("judgments/shared", snapshot=snapshot.id))
                 loop.ledger.set("shared", snapshot.id)

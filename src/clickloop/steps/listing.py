@@ -26,7 +26,7 @@ def set_aside(
                 f"{', '.join(account.set_aside) or 'none'}."
             )
         undated = [] if day else [part.path for part in parts.stored(loop, tables.parts.c.day.is_(None))]
-        paths = [built.table("set_aside") for built in account.days if day in (None, built.day)] + undated
+        paths = days.paths((one for one in account.days if day in (None, one.day)), "set_aside") + undated
         if not paths:
             raise BadInput("No signals are stored" + (f" for {day}." if day else "."))
         parameters = {"paths": [literal(path) for path in paths], "reason": reason}

@@ -92,10 +92,8 @@ def veto(loop: Loop, term: str, target: str | None, reason: str, *, undo: bool =
 
 
 def _fill(loop: Loop, hop: Hop, output: Output) -> None:
-    with _opened(loop, hop, output) as sql:
-        rows = sql.arrow(f"mining/shared_{hop}", version=output.id)
-    with loop.ledger.transaction():
-        loop.ledger.fill(tables.metadata.tables[hop], rows)
+    with _opened(loop, hop, output) as sql, loop.ledger.transaction():
+        loop.ledger.fill(tables.metadata.tables[hop], sql.batches(f"mining/shared_{hop}", version=output.id))
         loop.ledger.set(f"shared:{hop}", output.id)
 
 

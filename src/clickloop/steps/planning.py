@@ -30,7 +30,7 @@ def draw_up(
     changed = override.changed_queries(before.pins, after.pins) + override.changed_queries(
         before.boosts, after.boosts
     )
-    with loop.sql() as sql:
+    with loop.runner() as sql:
         days.read(sql, window)
         sql.register("changed", pa.table({"query": pa.array(changed, pa.string())}))
         everyone = entry.challenger in (AA, MODEL)

@@ -86,7 +86,7 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
         return []
     drafts: dict[date, Draft] = {}
     # If one day fails, as on a full disk, the folders of all of them go.
-    with loop.sql() as sql, ExitStack() as folders:
+    with loop.runner() as sql, ExitStack() as folders:
         moves = joining.route(
             sql, [part.path for own in by_day.values() for part in own], loop.settings.signals
         )

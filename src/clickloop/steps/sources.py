@@ -47,7 +47,10 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
         return Pulled(rows, tuple(failures.values()))
     from clickloop.signals.sources import database, folder, opensearch
 
-    sources = [folder.slices(pattern, chosen.signals.settle_seconds) for pattern in chosen.signals.files]
+    sources = [
+        folder.slices(pattern, chosen.signals.settle_seconds, loop.scratch)
+        for pattern in chosen.signals.files
+    ]
     for source in (
         *sources,
         database.slices(chosen, loop.scratch),
@@ -63,15 +66,15 @@ def pull(loop: Loop, days: tuple[date, date] | None = None) -> Pulled:
 def collect(loop: Loop) -> int:
     """Store what the sidecar has collected, and only then delete it."""
     with loop.lock("writer"):
-        if not (sealed := spool.seal(loop.home)):
+        if not (sealed := spool.waiting(loop.home, loop.store.parent)):
             return 0
         from clickloop.signals import parsing
         from clickloop.steps import ingest
 
         rows = 0
         for path in sealed:
-            with suppress(parsing.NoSignals):
-                rows += ingest.store(loop, {f"sidecar {path.stem}": path}, whole=False)[0].signals
+            with files.fetched(path, loop.scratch) as local, suppress(parsing.NoSignals):
+                rows += ingest.store(loop, {f"sidecar {path.stem}": local}, whole=False)[0].signals
             path.unlink()
         return rows
 

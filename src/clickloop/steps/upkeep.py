@@ -140,13 +140,13 @@ def _remove_unreferenced(loop: Loop) -> list[int]:
     referenced = {part.path for part in parts.stored(loop)}
     referenced |= {loop.store / path for path in loop.ledger.run(sa.select(tables.outputs.c.path)).scalars()}
     sizes = []
-    for path in sorted(loop.store.rglob("*"), reverse=True):
+    for path in sorted({*loop.store.rglob("*"), *loop.local_store.rglob("*")}, key=str, reverse=True):
         if path in referenced or path.parent in referenced or path.parent == loop.store:
             continue
-        if not path.is_dir():
+        if path.is_file():
             sizes.append(path.stat().st_size)
             path.unlink()
-        elif not any(path.iterdir()):
+        elif not files.bucket(path) and not any(path.iterdir()):
             path.rmdir()
     return sizes
 

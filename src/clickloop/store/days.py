@@ -1,5 +1,6 @@
 """Built days, with the suite's finding and any person's decision laid over each other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -7,9 +8,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from clickloop.store import hops
+from clickloop.store import files, hops
 from clickloop.store.loop import Loop
-from clickloop.store.sql import Sql
+from clickloop.store.sql import Runner
 from clickloop.store.tables import decisions
 
 
@@ -22,9 +23,6 @@ class Day:
     warnings: tuple[str, ...]
     decision: str | None
     output: hops.Output
-
-    def table(self, name: str) -> Path:
-        return self.output.path / f"{name}.parquet"
 
 
 def built(loop: Loop) -> list[Day]:
@@ -57,6 +55,10 @@ def usable(loop: Loop, before: date) -> list[Day]:
     return [day for day in built(loop) if day.status == "passed" and day.searches and day.day < before]
 
 
-def read(sql: Sql, days: list[Day]) -> None:
-    for name in ("searches", "actions"):
-        sql.read(name, [day.table(name) for day in days])
+def paths(days: Iterable[Day], table: str) -> list[Path]:
+    return [piece for day in days for piece in files.pieces(day.output.path / f"{table}.parquet")]
+
+
+def read(sql: Runner, days: list[Day], *more: str) -> None:
+    for name in ("searches", "actions", *more):
+        sql.read(name, paths(days, name))

@@ -3,7 +3,7 @@
 import getpass
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
+ROWS_A_STATEMENT = 1_000
 _signed_in: ContextVar[str | None] = ContextVar("signed_in", default=None)
 
 
@@ -114,23 +115,29 @@ class Ledger:
         )
         self.run(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
 
-    def fill(self, table: sa.Table, rows: "pa.Table") -> None:
+    def fill(self, table: sa.Table, batches: Iterable["pa.RecordBatch"]) -> None:
         """Replace a table's rows in bulk, through the driver's own fast path."""
+        import numpy as np
         import pyarrow.csv
 
         with self.transaction():
             self.run(table.delete())
-            cursor = self._connection.connection.cursor()
-            for batch in rows.select(table.columns.keys()).to_batches(50_000):
+            cursor, width = self._connection.connection.cursor(), len(table.columns)
+            for whole in batches:
+                batch = whole.select(table.columns.keys())
                 if self.on_postgres:
                     pyarrow.csv.write_csv(batch, text := io.BytesIO())
                     text.seek(0)
                     cursor.copy_expert(f"copy {table.name} from stdin (format csv, header)", text)
-                else:
-                    insert = f"insert into {table.name} values ({', '.join('?' * batch.num_columns)})"
-                    self._connection.exec_driver_sql(
-                        insert, list(zip(*batch.to_pydict().values(), strict=True))
-                    )
+                    continue
+                cells = np.empty((len(batch), width), object)
+                for index, column in enumerate(batch.columns):
+                    cells[:, index] = column.to_numpy(zero_copy_only=False)
+                for start in range(0, len(cells), ROWS_A_STATEMENT):
+                    rows = cells[start : start + ROWS_A_STATEMENT]
+                    values = ", ".join([f"({', '.join('?' * width)})"] * len(rows))
+                    insert = f"insert into {table.name} values {values}"
+                    self._connection.exec_driver_sql(insert, tuple(rows.ravel().tolist()))
 
     def get(self, key: str) -> Any:
         return self.run(sa.select(tables.state.c.value).where(tables.state.c.key == key)).scalar()

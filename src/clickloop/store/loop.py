@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -12,8 +12,9 @@ import sqlalchemy as sa
 
 from clickloop import settings
 from clickloop.errors import BadInput, Refused, Unavailable
-from clickloop.store import files, locks, sql, tables
+from clickloop.store import files, locks, tables
 from clickloop.store.ledger import Ledger, database_url, now, unreachable
+from clickloop.store.sql import Runner, Sql, connect
 
 # Take them in this order. `writer` covers steps and upkeep; ingests share `files`, which upkeep takes alone
 # to delete; `release` is held for moments, so that a rollback never waits for a long step.
@@ -51,36 +52,38 @@ class Loop:
                 yield loop
         except (sa.exc.OperationalError, sa.exc.ProgrammingError) as error:
             raise unreachable(url, error) from error
-        except OSError as error:
+        except files.failures() as error:
             raise Unavailable(
                 f"A file could not be read or written: {error}. Fix that and run again."
             ) from error
 
     def _prepare(self, stack: ExitStack) -> None:
-        def connect() -> None:
+        def reach() -> None:
             self.ledger.connect()
             stack.callback(self.ledger.close)
 
         if self.ledger.on_postgres:
-            connect()  # First, so that an unreachable server leaves no home behind.
-        (self.home / "locks").mkdir(parents=True, exist_ok=True)
+            reach()  # First, so that an unreachable server leaves no home behind.
+        self.home.mkdir(0o700, parents=True, exist_ok=True)
+        (self.home / "locks").mkdir(exist_ok=True)
         with self.lock("open"):
             if not self.ledger.on_postgres:
-                connect()
+                reach()
             self.ledger.migrate()
             self._pair()
 
     def _pair(self) -> None:
         """Tie the home to its ledger: with another's ledger, upkeep would take its files for strays."""
-        marker = self.home / "home.id"
+        marker = self.store.parent / "home.id"
         known = self.ledger.get("home")
-        if marker.exists() and marker.read_text() == known:
-            return
+        with suppress(FileNotFoundError):
+            if marker.read_text() == known:
+                return
         if self.ledger.rows(sa.select(tables.batches).limit(1)) or any(self.store.glob("batches/*")):
             raise BadInput(
-                f"The home {self.home} and the ledger {self.ledger.url.set(query={})} do not belong "
-                "together, "
-                "and one of them holds signals. Check CLICKLOOP_HOME, `name` and ledger.url."
+                f"The home {marker.parent} and the ledger {self.ledger.url.set(query={})} do not belong "
+                "together, and one of them holds signals. "
+                "Check CLICKLOOP_HOME, `name`, ledger.url and storage.url."
             )
         self.home.chmod(0o700)
         self.ledger.set("home", known := known or uuid.uuid4().hex)
@@ -89,18 +92,31 @@ class Loop:
 
     @property
     def store(self) -> Path:
+        return self.settings.root(self.home) / "store"
+
+    @property
+    def local_store(self) -> Path:
+        """The store itself, unless that is in a bucket. Then it holds only work in progress."""
         return self.home / "store"
 
     @property
     def scratch(self) -> Path:
-        return self.store / "scratch"
+        return self.local_store / "scratch"
 
     @property
     def release_path(self) -> Path:
         return self.settings.release_path(self.home)
 
-    def sql(self) -> AbstractContextManager[sql.Sql]:
-        return sql.connect(self.scratch, self.settings.compute.memory_mb)
+    def sql(self) -> AbstractContextManager[Sql]:
+        return connect(self.store, self.scratch, self.settings.compute.memory_mb)
+
+    def runner(self) -> AbstractContextManager[Runner]:
+        """For the hops that read every search: Spark if the settings name it, else DuckDB."""
+        if not (master := self.settings.compute.spark):
+            return self.sql()
+        from clickloop.store import spark
+
+        return spark.connect(master, self.settings.compute.spark_config)
 
     @contextmanager
     def lock(self, name: Lock, *, shared: bool = False) -> Iterator[None]:

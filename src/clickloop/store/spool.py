@@ -4,7 +4,7 @@ import fcntl
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -39,6 +39,19 @@ def seal(home: Path) -> list[Path]:
         for path in folder.glob("[!.]*.open"):
             path.rename(folder / f"{path.stem}-{uuid.uuid4().hex[:12]}.jsonl")
     return sorted(folder.glob("*.jsonl"))
+
+
+def hand_over(home: Path, root: Path) -> None:
+    """Move the batches to an object store, where a pull on any machine finds them."""
+    for path in seal(home):
+        with suppress(FileNotFoundError):  # Another process on this home has moved it.
+            files.bucket(root).put_file(str(path), str(root / "collected" / path.name))
+            path.unlink()
+
+
+def waiting(home: Path, root: Path) -> list[Path]:
+    """What a pull should store, with the home's files at `root`."""
+    return sorted({*seal(home), *root.glob("collected/*.jsonl")}, key=str)
 
 
 @contextmanager

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 from uuid import uuid4
 
 from clickloop import bundle
 from clickloop.errors import Unavailable
+from clickloop.store import files
 
 if TYPE_CHECKING:
     import duckdb
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
 # DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
 ENGINE_SHARE = 0.55
 # Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
-PARQUET = "format parquet, compression zstd, compression_level 1, dictionary_size_limit 2000, write_bloom_filter false"
+PARQUET = (
+    "format parquet, compression zstd, compression_level 1, "
+    "dictionary_size_limit 2000, write_bloom_filter false"
+)
+BATCH_ROWS = 50_000
 
 
 def text(query: str) -> str:
@@ -39,7 +44,35 @@ def literal(path: Path | str) -> str:
     return re.sub(r"[*?\[]", r"[\g<0>]", str(path))
 
 
-class Sql:
+class Runner(Protocol):
+    """What the row-level hops ask of DuckDB or Spark."""
+
+    def read(self, name: str, paths: Sequence[Path]) -> None: ...
+
+    def register(self, name: str, table: "pa.Table") -> None: ...
+
+    def view(self, query: str) -> None: ...
+
+    def table(self, query: str, /, **parameters: Any) -> None: ...
+
+    def drop(self, *tables: str) -> None: ...
+
+    def arrow(self, query: str, /, **parameters: Any) -> "pa.Table": ...
+
+    def batches(self, query: str, /, **parameters: Any) -> Iterator["pa.RecordBatch"]: ...
+
+    def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]: ...
+
+    def write(self, name: str, path: Path, day: date | None = None) -> None:
+        """Write a table or view, or one day of it. `files.pieces(path)` finds what was written."""
+
+    def stream(self, query: str, /, **parameters: Any) -> Iterator[dict[str, Any]]:
+        """Rows that may be too many to hold at once."""
+        for batch in self.batches(query, **parameters):
+            yield from batch.to_pylist()
+
+
+class Sql(Runner):
     def __init__(self, db: "duckdb.DuckDBPyConnection") -> None:
         self.db = db
 
@@ -55,8 +88,15 @@ class Sql:
     def table(self, query: str, /, **parameters: Any) -> None:
         self.db.execute(f"create or replace table {quoted(Path(query).name)} as {text(query)}", parameters)
 
+    def drop(self, *tables: str) -> None:
+        self.db.execute("".join(f"drop table {quoted(name)};" for name in tables))
+
     def arrow(self, query: str, /, **parameters: Any) -> "pa.Table":
         return self.db.sql(text(query), params=parameters).to_arrow_table()
+
+    def batches(self, query: str, /, **parameters: Any) -> Iterator["pa.RecordBatch"]:
+        with self.db.cursor() as cursor:
+            yield from cursor.sql(text(query), params=parameters).to_arrow_reader(BATCH_ROWS)
 
     def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
         cursor = self.db.execute(text(query), parameters)
@@ -64,16 +104,15 @@ class Sql:
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
     def write(self, name: str, path: Path, day: date | None = None) -> None:
-        """Write a table or view, or one day of it, as Parquet. Several days can be written at once."""
         rows = f"from {quoted(name)}" + " where day = $day" * bool(day)
-        with self.db.cursor() as cursor:
+        with self.db.cursor() as cursor:  # So that several days can be written at once.
             cursor.execute(
                 f"copy ({rows}) to $path ({PARQUET})", {"path": str(path)} | ({"day": day} if day else {})
             )
 
 
 @contextmanager
-def connect(scratch: Path, memory_mb: int) -> Iterator[Sql]:
+def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
     import duckdb
 
     spill = scratch / uuid4().hex
@@ -87,11 +126,17 @@ def connect(scratch: Path, memory_mb: int) -> Iterator[Sql]:
     }
     try:
         with duckdb.connect(config=config) as db:
-            db.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+            db.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+            if bucket := files.bucket(store):
+                db.register_filesystem(bucket)
             yield Sql(db)
     except duckdb.OutOfMemoryException as error:
         raise Unavailable(f"This step needs more than {memory_mb} MB. Raise compute.memory_mb.") from error
     except duckdb.IOException as error:
         raise OSError(str(error).splitlines()[0]) from error
+    except duckdb.Error as error:
+        if type(error) is not duckdb.Error or not files.bucket(store):
+            raise
+        raise OSError(str(error).strip().splitlines()[-1]) from error  # The bucket's own, as a traceback.
     finally:
         shutil.rmtree(spill, ignore_errors=True)

@@ -19,7 +19,7 @@ PRIOR_CLICKS, MOST_ENTRIES = 2, 200_000
 
 
 def count(sql: Sql, chosen: Sequence[days.Day], snapshot: Mapping[str, Any]) -> None:
-    """Make the tables `kept`, `reactions`, `ranks` and `pairs`. Clicks count as they did in the snapshot."""
+    """Make the tables `kept`, `successes`, `ranks` and `pairs`. Clicks count as they did in the snapshot."""
     if chosen:
         days.read(sql, list(chosen))
     else:
@@ -27,6 +27,7 @@ def count(sql: Sql, chosen: Sequence[days.Day], snapshot: Mapping[str, Any]) -> 
     how = snapshot["settings"]
     dwell = {"short_dwell": how["short_dwell_seconds"], "long_dwell": how["long_dwell_seconds"]}
     sql.table("judgments/reactions", policy=how["clicks"], clicks_only=False, **dwell)
+    sql.view("judgments/successes")
     sql.table("training/kept")
     sql.table("training/tallies", depth=how["depth"])
     rank, shown, clicks = (column.to_numpy() for column in sql.arrow("training/by_rank", depth=how["depth"]))

@@ -9,14 +9,14 @@ from typing import Any
 
 from clickloop.chance import percent
 from clickloop.errors import BadInput
-from clickloop.steps import newest, status, training
+from clickloop.steps import status, training
 from clickloop.steps.exploration import report
 from clickloop.steps.views import judgments as queries
 from clickloop.steps.views import kept
 from clickloop.steps.views import models as cards
 from clickloop.steps.views import overview as summary
 from clickloop.steps.views import signals as checks
-from clickloop.store import days
+from clickloop.store import days, newest
 from clickloop.store import experiments as tests
 from clickloop.store.loop import Loop
 from clickloop.web import pages

@@ -3,7 +3,7 @@
 import glob
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _UNFINISHED = (
 )
 
 
-def slices(pattern: Path, settle_seconds: int) -> Iterator[Slice]:
+def slices(pattern: Path, settle_seconds: int, scratch: Path) -> Iterator[Slice]:
     """A file waits while its name marks it as unfinished, or until it has been left alone for a while."""
     root = next(folder for folder in (pattern, *pattern.parents) if folder.exists())
     rest = pattern.relative_to(root).parts
@@ -36,19 +36,14 @@ def slices(pattern: Path, settle_seconds: int) -> Iterator[Slice]:
             continue
         with suppress(FileNotFoundError):  # Its writer may move it at any moment.
             if path.is_file() and _settled(path, settle_seconds):
-                yield Slice(str(path.resolve()), "", files.stamp(path), partial(_in_place, path))
-
-
-@contextmanager
-def _in_place(path: Path) -> Iterator[Path]:
-    yield path
+                yield Slice(str(path.resolve()), "", files.stamp(path), partial(files.fetched, path, scratch))
 
 
 def _settled(path: Path, seconds: int) -> bool:
     """Text that stops in mid-line waits far longer, since its writer has probably only paused."""
     status = path.stat()
-    if not status.st_size:
-        return False
+    if not status.st_size or files.bucket(path):  # An object appears only once it is whole.
+        return bool(status.st_size)
     with path.open("rb") as file:
         binary = file.read(4).startswith((b"PAR1", b"\x1f\x8b"))
         file.seek(-1, 2)

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 from clickloop.errors import Waiting
-from clickloop.steps import newest
+from clickloop.store import newest
 from clickloop.store.loop import Loop
 
 if TYPE_CHECKING:

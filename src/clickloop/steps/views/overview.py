@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from clickloop.steps import alerts, incidents, newest, status, training
+from clickloop.steps import alerts, incidents, status, training
 from clickloop.steps.incidents import Incident
 from clickloop.steps.views import faults, models, signals
-from clickloop.store import hops, releases
+from clickloop.store import hops, newest, releases
 from clickloop.store.experiments import AA, LABELS, MODEL, OVERRIDE, Experiment, Ranking
 from clickloop.store.hops import Hop, Output
 from clickloop.store.loop import Loop

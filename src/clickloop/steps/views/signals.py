@@ -55,7 +55,7 @@ def failures(loop: Loop, day: Day) -> list[Failure]:
     expectations = json.loads(suites.locate(loop.home, Hop.SIGNALS).read_text())["expectations"]
     with loop.sql() as sql:
         days.read(sql, [day])
-        sql.read("set_aside", [day.table("set_aside")])
+        sql.read("set_aside", days.paths([day], "set_aside"))
 
         def samples(measure: str) -> list[dict[str, Any]]:
             return sql.rows("views/samples", measure=measure, reasons=REASONS.get(measure, ()), most=SAMPLES)

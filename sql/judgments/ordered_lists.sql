@@ -1,2 +1,0 @@
--- One row per list, by its number.
-select * from lists order by list
