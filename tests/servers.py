@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -144,9 +145,7 @@ def spark(s3):
     """The variables that run a loop on a standalone master with two workers, and the master's page."""
     if not shutil.which("java"):
         pytest.skip("install Java to run Spark")
-    import pyspark
-
-    program, port, page = Path(pyspark.__file__).parent, free_port(), free_port()
+    program, port, page = Path(find_spec("pyspark").origin).parent, free_port(), free_port()
     master, start = f"spark://127.0.0.1:{port}", [program / "bin/spark-class"]
     shared = {"SPARK_HOME": str(program), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     environment = s3 | shared | {"SPARK_DAEMON_MEMORY": "512m", "SPARK_DAEMON_JAVA_OPTS": JVM}

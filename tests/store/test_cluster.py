@@ -191,8 +191,7 @@ def simulator_log(site, data):
 
 
 def outcome(today, **environment):
-    """One turn, with every day joined again: its status, and the rows of what it stored."""
-    environment |= {"CLICKLOOP_SIGNALS__BOT_SEARCHES_PER_DAY": "30"}
+    """One turn: its status, and the rows of what it stored."""
     done = clickloop("run", "--today", today, "--json", **environment)
     assert done.returncode == 0, done.stderr[-3000:]
     with pytest.MonkeyPatch.context() as patch:
@@ -210,8 +209,12 @@ def outcome(today, **environment):
 
 
 @pytest.mark.parametrize("log", LOGS)
-def test_spark_and_s3_give_the_judgments_and_verdicts_of_one_machine(log, spark, bucket, site, home, request):
+def test_spark_and_s3_give_the_judgments_and_verdicts_of_one_machine(
+    log, spark, bucket, site, home, request, monkeypatch
+):
     today = globals()[f"{log}_log"](site, log == "clara2" and request.getfixturevalue("data"))
+    # Another setting has every day joined again.
+    monkeypatch.setenv("CLICKLOOP_SIGNALS__BOT_SEARCHES_PER_DAY", "4" if log == "messy" else "499")
     (cluster, page), moved = spark, shutil.copytree(home, home.with_name("moved"))
     bucket.fs.put(str(moved / "store"), str(bucket / "store"), recursive=True)
     bucket.fs.put(str(moved / "home.id"), str(bucket / "home.id"))
