@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 # Without bytecode, every Airflow task would compile its imports again. The lock only sets the versions.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --constraint requirements.txt
 
-.PHONY: help demo test lint lock
+.PHONY: help demo test lint bench lock
 .DELETE_ON_ERROR:
 
 help: ## List these targets
@@ -21,6 +21,10 @@ lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/.installed ## Time clickloop beside its peers and at every size, in hours (ARGS="--parts peers" takes minutes)
+	@mkdir -p .bench
+	$(BIN)/python benchmarks/speed.py .bench $(ARGS)
 
 lock: $(UV) ## Write requirements.txt from pyproject.toml (ARGS=--upgrade takes newer versions)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --extra dev --no-annotate \

@@ -8,8 +8,8 @@ from pathlib import Path
 def run(description: str, *parts: Callable[[Path], None]) -> None:
     named = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of public data")
+    parser.add_argument("data", type=Path, metavar="FOLDER")
     parser.add_argument("--parts", nargs="+", choices=named, default=list(named))
     options = parser.parse_args()
     for name in options.parts:
-        named[name](options.data)
+        named[name](options.data.absolute())

@@ -22,6 +22,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from clickloop.deploy.site import Site
 from clickloop.errors import BadInput, Blocked, Refused, Waiting
+from clickloop.progress import heartbeat
 
 if TYPE_CHECKING:
     from clickloop.store.loop import Loop
@@ -118,7 +119,7 @@ def open_loop(site: Site) -> Iterator["Loop"]:
     from clickloop.store.loop import Loop
 
     try:
-        with Loop.open(site.home, create=False, connections=Connection.get) as loop:
+        with heartbeat(), Loop.open(site.home, create=False, connections=Connection.get) as loop:
             yield loop
     except Waiting as reason:
         raise AirflowSkipException(str(reason)) from None

@@ -6,7 +6,6 @@ import pandas as pd
 
 signals = pd.read_csv(sys.argv[1], dtype=str).drop_duplicates()
 signals["timestamp"] = pd.to_datetime(signals["timestamp"], format="ISO8601")
-signals = signals[signals["timestamp"] > signals["timestamp"].max() - pd.Timedelta(days=60)]
 
 
 def of_type(name: str, column: str) -> pd.DataFrame:

@@ -21,7 +21,7 @@ OVERRIDE = dict.fromkeys(["repeated", "never_returned", "unclicked", "unnormaliz
 
 
 def test_the_migrations_build_the_declared_tables(loop):
-    assert compare_metadata(MigrationContext.configure(loop.ledger._connection), tables.metadata) == []
+    assert compare_metadata(MigrationContext.configure(loop.ledger.connection), tables.metadata) == []
 
 
 def test_a_failed_transaction_changes_nothing(loop):

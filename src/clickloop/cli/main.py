@@ -1,5 +1,7 @@
 """The `clickloop` command. Steps are imported where they are used, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -22,6 +24,9 @@ for module in (setup, signals, diagnosis, judgments, loop, training, mining, con
 
 
 def main() -> None:
+    # Imports make many objects and free few. Searching them for cycles, then and at exit, is a fifth of `status`.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     progress = logging.getLogger("clickloop")
     progress.handlers, progress.propagate = [logging.StreamHandler()], False
     progress.setLevel(logging.INFO)

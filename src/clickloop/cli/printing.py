@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from clickloop.formats import Format
+from clickloop.progress import heartbeat
 
 if TYPE_CHECKING:
     from clickloop.store.loop import Loop
@@ -28,10 +29,12 @@ def day(text: str) -> date:
         raise typer.BadParameter(f"{text!r} is not a date such as 2026-03-25.") from None
 
 
-def opened() -> AbstractContextManager["Loop"]:
+@contextmanager
+def opened() -> Iterator["Loop"]:
     from clickloop.store.loop import Loop
 
-    return Loop.open()
+    with heartbeat(), Loop.open() as loop:
+        yield loop
 
 
 def plain(text: str) -> str:

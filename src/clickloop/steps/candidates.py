@@ -1,6 +1,7 @@
 """The exploration hop: the pools of candidates, with what exploring has cost and found."""
 
 import json
+import logging
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql
 
+log = logging.getLogger(__name__)
 VERSION = 1
 MOST_QUERIES = 20_000
 # Clients stop by themselves after this long, since a loop that has died watches no budget.
@@ -28,6 +30,7 @@ def build(loop: Loop, snapshot: Output, today: date) -> Output:
     since = loop.ledger.get("exploration_since") or ""
 
     def write(folder: Path) -> Summary:
+        log.info("Choosing what to explore")
         with loop.sql() as sql:
             snapshots.read(sql, snapshot, "explored")
             days.read(sql, window)

@@ -1,5 +1,6 @@
 """Measures the champion against the users who keep the engine's order, and rolls it back if it does harm."""
 
+import logging
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from clickloop.store import days, files, hops, releases
 from clickloop.store.hops import Hop, Summary
 from clickloop.store.loop import Loop
 
+log = logging.getLogger(__name__)
 VERSION = 1
 LONGEST_DAYS = 91
 # Fixed, as the interval needs it to be. It is narrowest at this many users, and stays valid at any number.
@@ -66,6 +68,7 @@ def _compare(loop: Loop, key: str, since: date, today: date) -> tuple[int, Look]
     read = [day for day in usable if 0 < (since - day.day).days <= EARLIER_DAYS] + window[-LONGEST_DAYS:]
 
     def write(folder: Path) -> Summary:
+        log.info("Looking at the %s", key)
         with loop.runner() as sql:
             days.read(sql, read)
             return measuring.measure(sql, "holdback", since, plan)

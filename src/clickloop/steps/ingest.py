@@ -1,7 +1,9 @@
 """Stores files of signals. It only appends, so it never waits for a run."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +17,8 @@ from clickloop.store.loop import Loop
 from clickloop.store.parts import Part
 from clickloop.store.sql import Sql
 from clickloop.store.tables import batches
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,25 +49,33 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
     A `whole` file is refused if it is mostly unreadable. A slice of a table may well hold only its bad rows.
     """
     how = parsing.reading_digest(loop.settings)
-    with loop.lock("files", shared=True), loop.sql() as sql, ExitStack() as folders:
+    with (
+        loop.lock("files", shared=True),
+        loop.sql() as sql,
+        ExitStack() as folders,
+        ThreadPoolExecutor(1) as hashing,
+    ):
         parsed: dict[str, _Reading] = {}
         for source, path in sources.items():
-            stamp, digest = files.stamp(path), files.content_digest(path)
-            if digest not in parsed and not _known(loop, digest, how):
-                fresh = files.fresh_folder(loop.local_store / "batches", keep=loop.local_store == loop.store)
-                folder = folders.enter_context(fresh)
-                paths = _parse(loop, sql, source, path, folder, whole)
-                parsed[digest] = _Reading(
-                    source, stamp[0], paths, [digest, *_misread(loop, source, path, how)]
-                )
-                if files.stamp(path) != stamp:
-                    raise BadInput(f"{path} changed while it was read. Ingest it once it is complete.")
+            stamp, digest = files.stamp(path), hashing.submit(files.content_digest, path)
+            # A file of a size never seen is new, so its parsing need not wait for its digest.
+            if _known(loop, how, batches.c.size == stamp[0]) and _known(
+                loop, how, batches.c.digest == digest.result()
+            ):
+                continue
+            log.info("Storing %s (%s MB)", source, f"{stamp[0] / 1e6:,.1f}")
+            fresh = files.fresh_folder(loop.local_store / "batches", keep=loop.local_store == loop.store)
+            paths = _parse(loop, sql, source, path, folders.enter_context(fresh), whole)
+            replaces = [digest.result(), *_misread(loop, source, path, how)]
+            parsed.setdefault(digest.result(), _Reading(source, stamp[0], paths, replaces))
+            if files.stamp(path) != stamp:
+                raise BadInput(f"{path} changed while it was read. Ingest it once it is complete.")
 
         with loop.lock("batches"):
             new = {
                 digest: [_in_store(loop, part) for part in _unseen(loop, sql, one)]
                 for digest, one in parsed.items()
-                if not _known(loop, digest, how)
+                if not _known(loop, how, batches.c.digest == digest)
             }
             folders.close()
             with loop.ledger.transaction():
@@ -76,10 +88,8 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
     return [_report(source, added.get(source, [])) for source in sources]
 
 
-def _known(loop: Loop, digest: str, how: str) -> bool:
-    return bool(
-        loop.ledger.rows(sa.select(batches).where(batches.c.digest == digest, batches.c.reading == how))
-    )
+def _known(loop: Loop, how: str, condition: sa.ColumnElement[bool]) -> bool:
+    return bool(loop.ledger.rows(sa.select(batches).where(condition, batches.c.reading == how).limit(1)))
 
 
 def _parse(loop: Loop, sql: Sql, source: str, path: Path, folder: Path, whole: bool) -> list[Path]:

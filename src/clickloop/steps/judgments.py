@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clickloop.formats import JudgmentFormat
 from clickloop.steps import signals
-from clickloop.store import days, files, hops, snapshots, tables
+from clickloop.store import days, files, hops, sharing, snapshots, tables
 from clickloop.store.days import Day
 from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
@@ -65,7 +65,9 @@ def share(loop: Loop, snapshot: Output) -> None:
     """Put the snapshot in the ledger's `judgments` table, for other teams. Readers see all of it or none."""
     with loop.lock("writer"):
         if loop.ledger.get("shared") != snapshot.id:
-            with loop.sql() as sql, loop.ledger.transaction():
+            with loop.sql() as sql:
                 snapshots.read(sql, snapshot)
-                loop.ledger.fill(tables.judgments, sql.batches("judgments/shared", snapshot=snapshot.id))
-                loop.ledger.set("shared", snapshot.id)
+                sharing.fill(
+                    loop.ledger, tables.judgments, sql.batches("judgments/shared", snapshot=snapshot.id)
+                )
+            loop.ledger.set("shared", snapshot.id)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from clickloop.errors import BadInput
 from clickloop.formats import Export, ExportFormat, Format
 from clickloop.steps import mining
-from clickloop.store import exporting, hops, tables
+from clickloop.store import exporting, hops, sharing, tables
 from clickloop.store.hops import Hop, Output
 from clickloop.store.ledger import actor
 from clickloop.store.loop import Loop
@@ -38,7 +38,7 @@ def share(loop: Loop, hop: Hop, output: Output) -> None:
 
 
 def withdraw(loop: Loop, hop: Hop) -> None:
-    loop.ledger.run(tables.metadata.tables[hop].delete())
+    sharing.fill(loop.ledger, tables.metadata.tables[hop], [])
     loop.ledger.set(f"shared:{hop}", "")
 
 
@@ -92,9 +92,11 @@ def veto(loop: Loop, term: str, target: str | None, reason: str, *, undo: bool =
 
 
 def _fill(loop: Loop, hop: Hop, output: Output) -> None:
-    with _opened(loop, hop, output) as sql, loop.ledger.transaction():
-        loop.ledger.fill(tables.metadata.tables[hop], sql.batches(f"mining/shared_{hop}", version=output.id))
-        loop.ledger.set(f"shared:{hop}", output.id)
+    with _opened(loop, hop, output) as sql:
+        sharing.fill(
+            loop.ledger, tables.metadata.tables[hop], sql.batches(f"mining/shared_{hop}", version=output.id)
+        )
+    loop.ledger.set(f"shared:{hop}", output.id)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Freezes an experiment's settings, and forecasts how long its verdict will take."""
 
+import logging
 from dataclasses import replace
 from datetime import date
 
@@ -9,6 +10,8 @@ from clickloop.steps import contenders, rendering, signals
 from clickloop.store import days, hops
 from clickloop.store.experiments import AA, BOOSTS, MODEL, Queued, Ranking
 from clickloop.store.loop import Loop
+
+log = logging.getLogger(__name__)
 
 
 def draw_up(
@@ -30,6 +33,7 @@ def draw_up(
     changed = override.changed_queries(before.pins, after.pins) + override.changed_queries(
         before.boosts, after.boosts
     )
+    log.info("Forecasting the experiment")
     with loop.runner() as sql:
         days.read(sql, window)
         sql.register("changed", pa.table({"query": pa.array(changed, pa.string())}))

@@ -1,5 +1,6 @@
 """Makes overrides from the newest labels: the next challenger, and the champion less its expired pins."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
@@ -17,6 +18,7 @@ from clickloop.store.hops import Hop, Output, Summary
 from clickloop.store.loop import Loop
 from clickloop_client.rules import query_of
 
+log = logging.getLogger(__name__)
 VERSION = 2
 FRESH_DAYS = 3
 
@@ -130,6 +132,7 @@ def _override(
         return None
 
     def write(folder: Path) -> Summary:
+        log.info("Choosing pins from %s", snapshot.id)
         lists = contenders.read(loop, snapshot, over=champion)
         summary = override.write(choose(lists), lists, rendering.pins(loop, champion), folder)
         if not summary["changed_queries"]:

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 from clickloop.errors import BadInput, Waiting
 from clickloop.signals import health
-from clickloop.store import days, files, hops, parts, tables
+from clickloop.store import days, files, hops, parts, suites, tables
 from clickloop.store.days import Day
 from clickloop.store.hops import Draft, Hop
 from clickloop.store.ledger import actor
@@ -86,7 +86,8 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
         return []
     drafts: dict[date, Draft] = {}
     # If one day fails, as on a full disk, the folders of all of them go.
-    with loop.runner() as sql, ExitStack() as folders:
+    with loop.runner() as sql, suites.loading(), ExitStack() as folders:
+        log.info("Finding the signals that belong to another day's search")
         moves = joining.route(
             sql, [part.path for own in by_day.values() for part in own], loop.settings.signals
         )
@@ -101,8 +102,9 @@ def _build(loop: Loop, stored: list[Part], how: str, current: dict[str, hops.Out
                 drafts[day] = Draft(old.key, old.fingerprint, old.path, old.summary["counts"])
             elif size:
                 sizes[day] = size
-        for chunk in joining.chunks(sizes):
-            log.info("Joining the signals of %s to %s", chunk[0], chunk[-1])
+        chunks = list(joining.chunks(sizes))
+        for number, chunk in enumerate(chunks, 1):
+            log.info("Joining the signals of %s to %s (%s of %s)", chunk[0], chunk[-1], number, len(chunks))
             paths = [part.path for day in chunk for part in by_day[day]]
             writes = []
             for day, counts in joining.join(sql, paths, chunk, loop.settings.signals).items():

@@ -1,5 +1,6 @@
 """Retention, erasure, and the removal of files that nothing refers to."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ import sqlalchemy as sa
 
 from clickloop.errors import BadInput, Blocked, Undelivered, Waiting
 from clickloop.steps import judgments, mined, mining, release, signals, sources
-from clickloop.store import days, experiments, files, hops, parts, releases, tables
+from clickloop.store import days, experiments, files, hops, parts, releases, sharing, tables
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop, real_today
 
+log = logging.getLogger(__name__)
 # In place of the shared snapshot's id, once an erasure has emptied its table.
 STALE = "stale"
 
@@ -66,6 +68,7 @@ def _erase(loop: Loop) -> int:
     users = erasure.forgotten(loop)
     if loop.ledger.get("erased") == files.digest(sorted(users.digests)):
         return 0
+    log.info("Erasing the forgotten users")
     stored = {part.path: part for part in parts.stored(loop)}
     with loop.sql() as sql, files.fresh_folder(loop.store / "batches") as folder:
         names = {path: folder / f"{number}.parquet" for number, path in enumerate(stored)}
@@ -78,7 +81,7 @@ def _erase(loop: Loop) -> int:
         for old, new in copies.items():
             parts.replace(loop, stored[old], [kept[new]] if new in kept else [])
         if copies and loop.ledger.get("shared"):
-            loop.ledger.run(tables.judgments.delete())
+            sharing.fill(loop.ledger, tables.judgments, [])
             loop.ledger.set("shared", STALE)
         # Even with no signals left to erase: affinities can outlive the signals behind them.
         if users.digests:

@@ -1,27 +1,22 @@
 """The loop's only mutable state, on SQLite or Postgres."""
 
 import getpass
-import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sqlalchemy as sa
 
 from clickloop.errors import BadInput, Refused, Unavailable
 from clickloop.store import tables
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 MIGRATIONS = Path(__file__).parent / "migrations"
 BUSY_SECONDS = 60
-ROWS_A_STATEMENT = 1_000
 _signed_in: ContextVar[str | None] = ContextVar("signed_in", default=None)
 
 
@@ -54,20 +49,21 @@ class Ledger:
 
     def connect(self) -> None:
         try:
-            self._connection = self._engine.connect()
+            self.connection = self._engine.connect()
         except sa.exc.DBAPIError as error:
             raise unreachable(self.url, error) from None
-        sqlite = ["pragma journal_mode = wal", "pragma foreign_keys = on", "pragma secure_delete = on"]
-        for statement in [f'set search_path to "{self.schema}"'] if self.on_postgres else sqlite:
-            self.run(sa.text(statement))
+        # The legacy renaming leaves alone any view that a team has made on a shared table.
+        pragmas = ("journal_mode = wal", "foreign_keys = on", "secure_delete = on", "legacy_alter_table = on")
+        for statement in [f'set search_path to "{self.schema}"'] if self.on_postgres else pragmas:
+            self.run(sa.text(statement if self.on_postgres else f"pragma {statement}"))
 
     def close(self) -> None:
-        self._connection.close()
+        self.connection.close()
         self._engine.dispose()
 
     def migrate(self) -> None:
         known = sorted(path.name.split("_")[0] for path in MIGRATIONS.glob("versions/*.py"))
-        inspector = sa.inspect(self._connection)
+        inspector = sa.inspect(self.connection)
         versioned = inspector.has_table("alembic_version")
         current = self.run(sa.text("select version_num from alembic_version")).scalar() if versioned else None
         if current == known[-1]:
@@ -76,7 +72,7 @@ class Ledger:
             raise Refused(f"A newer clickloop wrote this ledger (version {current}). Upgrade clickloop.")
         from alembic import command, config
 
-        alembic = config.Config(attributes={"connection": self._connection})
+        alembic = config.Config(attributes={"connection": self.connection})
         alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.transaction():
             if self.on_postgres and not inspector.has_schema(self.schema):
@@ -96,14 +92,14 @@ class Ledger:
             yield
             self.run(sa.text("commit"))
         except BaseException:
-            if self.on_postgres or self._connection.connection.in_transaction:
+            if self.on_postgres or self.connection.connection.in_transaction:
                 self.run(sa.text("rollback"))
             raise
         finally:
             self._in_transaction = False
 
     def run(self, statement: sa.Executable, rows: list[dict[str, Any]] | None = None) -> sa.CursorResult[Any]:
-        return self._connection.execute(statement, rows)
+        return self.connection.execute(statement, rows)
 
     def rows(self, statement: sa.Executable) -> list[dict[str, Any]]:
         return [dict(row) for row in self.run(statement).mappings()]
@@ -114,30 +110,6 @@ class Ledger:
             import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table).values(values)
         )
         self.run(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
-
-    def fill(self, table: sa.Table, batches: Iterable["pa.RecordBatch"]) -> None:
-        """Replace a table's rows in bulk, through the driver's own fast path."""
-        import numpy as np
-        import pyarrow.csv
-
-        with self.transaction():
-            self.run(table.delete())
-            cursor, width = self._connection.connection.cursor(), len(table.columns)
-            for whole in batches:
-                batch = whole.select(table.columns.keys())
-                if self.on_postgres:
-                    pyarrow.csv.write_csv(batch, text := io.BytesIO())
-                    text.seek(0)
-                    cursor.copy_expert(f"copy {table.name} from stdin (format csv, header)", text)
-                    continue
-                cells = np.empty((len(batch), width), object)
-                for index, column in enumerate(batch.columns):
-                    cells[:, index] = column.to_numpy(zero_copy_only=False)
-                for start in range(0, len(cells), ROWS_A_STATEMENT):
-                    rows = cells[start : start + ROWS_A_STATEMENT]
-                    values = ", ".join([f"({', '.join('?' * width)})"] * len(rows))
-                    insert = f"insert into {table.name} values {values}"
-                    self._connection.exec_driver_sql(insert, tuple(rows.ravel().tolist()))
 
     def get(self, key: str) -> Any:
         return self.run(sa.select(tables.state.c.value).where(tables.state.c.key == key)).scalar()

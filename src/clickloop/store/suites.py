@@ -4,10 +4,14 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from clickloop import bundle
@@ -30,17 +34,39 @@ def locate(home: Path, hop: str) -> Path:
 def library() -> Any:
     """Great Expectations, whose import is the larger part of a small step."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # It would load any installed Spark, for a backend that is not used here.
-    hidden = sys.modules.setdefault("pyspark", None) is None  # type: ignore[arg-type]
+    # It would load any installed Spark, and a second's worth of charts and statistics that few suites use.
+    stand_ins: dict[str, Any] = {"pyspark": None} | {
+        name: _on_demand(name) for name in ("altair", "scipy.stats")
+    }
+    hidden = [name for name in stand_ins if name not in sys.modules]
+    sys.modules.update({name: stand_ins[name] for name in hidden})
     gc.disable()  # The import makes many objects and frees few.
     try:
         import great_expectations
     finally:
         gc.freeze()
         gc.enable()
-        if hidden:
-            del sys.modules["pyspark"]
+        for name in hidden:
+            del sys.modules[name]
     return great_expectations
+
+
+def _on_demand(name: str) -> ModuleType:
+    module = ModuleType(name)
+    vars(module)["__getattr__"] = lambda key: getattr(
+        object if key.startswith("__") else import_module(name), key
+    )
+    return module
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Import the library while the block waits for its SQL."""
+    import pandas  # noqa: F401  Here, since the block may need it too, and two threads can deadlock on imports.
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(library)
+        yield
 
 
 @cache
