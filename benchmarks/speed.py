@@ -127,7 +127,7 @@ def _commands(folder: Path, log: Log, home: Home) -> Iterator[tuple[str, object]
 
 
 def _dags(folder: Path, log: Log, home: Home) -> Iterator[tuple[str, object]]:
-    """One more day, through Airflow's own `DAG.test` in one process: a scheduler adds its start-up to each task."""
+    """One more day, through `DAG.test` in one process. A scheduler adds its start-up to each task."""
     shutil.rmtree(folder / "airflow", ignore_errors=True)
     airflow, today = LocalAirflow(folder / "airflow"), {"today": START + timedelta(DAYS + 2)}
     site = install(airflow.home, home=home.path)

@@ -53,12 +53,12 @@ from (
         || if(arm is null, [], [{after: 0, type: 'exposure', target: getvariable('experiment_') || ':' || arm}])
         || if(arm = 'treatment', [{after: 0, type: 'engine_results', target: array_to_string(engine, ',')}], [])
         -- One search in fifty has its clicks delivered twice.
-        || [{after: rank * 3, type: 'click', target: docs[rank]} for rank in repeat(clicked, if(n % 50 = 0, 2, 1))]
+        || [{after: rank * 40, type: 'click', target: docs[rank]} for rank in repeat(clicked, if(n % 50 = 0, 2, 1))]
     ) as signal
     from searches(first, stop, 1)
     union all
     -- Purchases come up to six days after their search.
-    select query_id, ts + to_days((n % 7)::int) as bought, user_id, {after: rank * 3, type: 'purchase', target: docs[rank]}
+    select query_id, ts + to_days((n % 7)::int) as bought, user_id, {after: rank * 40, type: 'purchase', target: docs[rank]}
     from (select *, unnest(clicked) as rank from searches(earliest, stop, 31))
     where bought >= since and bought < until
 );
@@ -68,7 +68,7 @@ select unnest(
     [json_object('application', 'shop', 'query_id', query_id, 'client_id', user_id, 'timestamp', ts,
         'user_query', text, 'query_attributes', json_object(), 'query_response_hit_ids', docs)]
     || [json_object('application', 'shop', 'action_name', 'click', 'query_id', query_id, 'client_id', user_id,
-        'session_id', user_id, 'timestamp', ts + to_seconds(rank * 3), 'message_type', 'CLICK_THROUGH',
+        'session_id', user_id, 'timestamp', ts + to_seconds(rank * 40), 'message_type', 'CLICK_THROUGH',
         'event_attributes', json_object('object', json_object('object_id', docs[rank], 'object_id_field', 'sku'),
             'position', json_object('ordinal', rank),
             'ip', '192.0.2.1', 'browser', 'Mozilla/5.0 (X11; Linux x86_64)')) for rank in clicked]

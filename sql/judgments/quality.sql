@@ -1,44 +1,37 @@
 -- One row per day: the NDCG, by the judgments, of the lists that were shown and of the engine's own.
 -- Only the order is scored: a list's ideal is the best judged documents of its query, as many as it shows.
-with graded as (
-    select query, doc_id, grade, row_number() over (partition by query order by grade desc, doc_id) as place
-    from judgments
-    where segment is null
+with graded as not materialized (
+    select hash(query) as topic, hash(query, doc_id) as pair, grade from judgments where segment is null
 ),
 ideals as (
-    select query, place, sum(grade / log2(place + 1)) over (partition by query order by place) as ideal
-    from graded
-    where place <= $depth
+    select topic, [
+        list_sum([best[place] / log2(place + 1) for place in range(1, size + 1)]) for size in range(1, len(best) + 1)
+    ] as ideal
+    from (select topic, max(grade, $depth) as best from graded group by topic)
 ),
-pages as (
-    select day, query, results as shown, if(engine_results = '', docs, coalesce(engine_results, results)) as engine,
-        count(*) as searches
+pages as not materialized (
+    select day, query, results as shown, if(engine_results = '', docs, coalesce(engine_results, results)) as engine
     from searches
     left join (select query, docs from orders) using (query)
     where sort is null and results <> '' and not starts_with(results, chr(9))
-    group by all
 ),
 entries as (
-    select query, list, unnest(list_distinct(docs)) as doc_id, docs
+    select hash(query, list) as page, query, unnest(docs) as doc_id, unnest(range(1, len(docs) + 1)) as rank, docs
     from (
         select query, list, list_slice(string_split(list, chr(9)), 1, $depth) as docs
-        from (select query, shown as list from pages union select query, engine from pages)
+        from (select distinct query, unnest(if(shown = engine, [shown], [shown, engine])) as list from pages)
     )
 ),
 scored as (
-    select query, list, sum(grade / log2(array_position(docs, doc_id) + 1)) as gain, count(*) as place
-    from entries
-    join graded using (query, doc_id)
-    group by query, list
+    select page, topic, sum(grade / log2(rank + 1)) as gain, count(*) as size
+    from (select page, hash(query, doc_id) as pair, rank from entries where array_position(docs, doc_id) = rank)
+    join graded using (pair)
+    group by page, topic
 ),
-ndcg as (select query, list, gain / ideal as ndcg from scored join ideals using (query, place))
-select
-    day,
-    sum(searches)::bigint as searches,
-    sum(live.ndcg * searches) / sum(searches) as shown,
-    sum(own.ndcg * searches) / sum(searches) as engine
+ndcg as (select page, gain / ideal[size] as ndcg from scored join ideals using (topic))
+select day, count(*) as searches, avg(live.ndcg) as shown, avg(own.ndcg) as engine
 from pages
-join ndcg as live on pages.query = live.query and pages.shown = live.list
-join ndcg as own on pages.query = own.query and pages.engine = own.list
+join ndcg as live on hash(query, shown) = live.page
+join ndcg as own on hash(query, engine) = own.page
 group by day
 order by day

@@ -24,7 +24,7 @@ for module in (setup, signals, diagnosis, judgments, loop, training, mining, con
 
 
 def main() -> None:
-    # Imports make many objects and free few. Searching them for cycles, then and at exit, is a fifth of `status`.
+    # Imports make many objects and free few. Searching them for cycles took a fifth of `status`.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     progress = logging.getLogger("clickloop")

@@ -22,8 +22,7 @@ def bucket(path: Path) -> Any:
 
 def failures() -> tuple[type[Exception], ...]:
     """What reading or writing a file can raise. s3fs lets some of botocore's errors through."""
-    botocore = sys.modules.get("botocore.exceptions")
-    return (OSError, botocore.BotoCoreError) if botocore else (OSError,)
+    return OSError, getattr(sys.modules.get("botocore.exceptions"), "BotoCoreError", OSError)
 
 
 def pieces(path: Path) -> list[Path]:

@@ -34,10 +34,9 @@ def locate(home: Path, hop: str) -> Path:
 def library() -> Any:
     """Great Expectations, whose import is the larger part of a small step."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # It would load any installed Spark, and a second's worth of charts and statistics that few suites use.
-    stand_ins: dict[str, Any] = {"pyspark": None} | {
-        name: _on_demand(name) for name in ("altair", "scipy.stats")
-    }
+    # It would load Spark and AWS, for backends not used here, and charts and statistics that few suites use.
+    stand_ins: dict[str, Any] = dict.fromkeys(("pyspark", "botocore"))
+    stand_ins |= {name: _on_demand(name) for name in ("altair", "scipy.stats")}
     hidden = [name for name in stand_ins if name not in sys.modules]
     sys.modules.update({name: stand_ins[name] for name in hidden})
     gc.disable()  # The import makes many objects and frees few.
@@ -61,11 +60,14 @@ def _on_demand(name: str) -> ModuleType:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Import the library while the block waits for its SQL."""
-    import pandas  # noqa: F401  Here, since the block may need it too, and two threads can deadlock on imports.
+    """Import the library while the block waits for DuckDB.
 
+    Two threads must not import the same package: so pandas comes first, and a block that uses Spark goes alone.
+    """
+    import_module("pandas")
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(library)
+        if "pyspark" not in sys.modules:
+            pool.submit(library)
         yield
 
 
