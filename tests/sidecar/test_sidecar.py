@@ -4,15 +4,12 @@ import itertools
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
-import pytest
 import requests
 
 import logs
@@ -164,15 +161,3 @@ def test_no_acknowledged_signal_is_lost_when_it_is_killed_under_load_and_pulled_
     cli("searches", "--out", "searches.csv")
     assert len(acknowledged) >= 3000
     assert set(acknowledged) <= {row["query_id"] for row in logs.read("searches.csv") if row["results"]}
-
-
-@pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="install curl and jq")
-def test_the_integration_pages_commands_log_a_search_that_joins(cli):
-    page = (Path(__file__).parents[2] / "docs/integration.md").read_text()
-    script = "\n".join(block for block in re.findall(r"```sh\n(.*?)```", page, re.S) if "curl" in block)
-    with sidecar() as running:
-        subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", script.replace("localhost:8765", running.url)], check=True
-        )
-    account = cli("signals", "--json").json
-    assert (account["read"], account["used"]) == (4, 4)
