@@ -1,12 +1,11 @@
 import gzip
-import re
 import socket
 from pathlib import Path
 
 import pytest
 
 import logs
-from clickloop import bundle, settings
+from clickloop import settings
 
 
 @pytest.mark.parametrize(
@@ -66,13 +65,6 @@ def test_the_environment_overrides_the_file_and_is_checked_too(cli, configure, h
     assert settings.load(home).judgments.window_days == 5
     monkeypatch.setenv("CLICKLOOP_EXPERIMENT__MAXDAYS", "3")
     assert "Did you mean experiment.max_days?" in cli("status", code=2).err
-
-
-def test_every_example_in_the_commented_settings_is_valid(configure, home):
-    commented = (bundle.folder("include") / "clickloop.toml").read_text()
-    configure(re.sub(r"^# (?=\w+ = |\[\[)", "", commented, flags=re.MULTILINE))
-    assert settings.load(home).signals.retention_days == 90
-    assert settings.load(home).compute == settings.ComputeSettings()
 
 
 def test_an_unreachable_database_is_named_without_its_password(cli, home, monkeypatch):

@@ -64,9 +64,10 @@ def test_the_settings_page_gives_every_key_its_default():
     assert given == {key: default(key) for key in KEYS}
 
 
-def test_the_commented_settings_show_every_default():
+def test_the_commented_settings_are_valid_and_show_every_default():
     uncommented = re.sub(r"^# (?=\w+ = |\[\[)", "", read("include/clickloop.toml"), flags=re.MULTILINE)
     shown, defaults = tomllib.loads(uncommented), {key: default(key) for key in KEYS}
+    settings.Settings.model_validate(shown)
     defaults = {key: value for key, value in defaults.items() if value is not None}
     assert {key: reduce(dict.get, key.split("."), shown) for key in defaults} == defaults
 
