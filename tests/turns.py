@@ -24,7 +24,7 @@ def outcome(home):
     with Loop.open(home) as loop:
         upkeep.upkeep(loop)
         account, now = signals.refresh(loop), status.status(loop)
-        judgments.export(loop, judgments.judge(loop), home / "judgments.csv", None)
+        judgments.hand_out(loop, home / "judgments.csv", None)
         return {
             "accounting": (account.read, account.used, account.set_aside),
             "judgments": (home / "judgments.csv").read_text(),

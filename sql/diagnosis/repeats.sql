@@ -1,8 +1,9 @@
 -- One row: when a user repeats a query that someone else made in between, whose list do they get?
 -- An engine that drifts or shuffles favours neither, or the more recent. Only one that knows the user favours their own.
 with hashed as (
-    select hash(query, if($by_segment, segment, '')) as key, hash(user_id) as who, user_id is not null as known, ts,
-        hash(engine_results) as list, hash(query_id) as tie
+    select hash(digest(query), digest(if($by_segment, segment, ''))) as key, digest(user_id) as who,
+        user_id is not null as known, ts,
+        digest(engine_results) as list, digest(query_id) as tie
     from windowed
     where explore is null
 ),

@@ -3,6 +3,6 @@ with users as (
     select count(*) as signals
     from raw
     where user_id is not null and (kind = 'query' or type = 'click')
-    group by hash(user_id)
+    group by digest(user_id)
 )
 select signals, count(*) as users from users group by signals order by signals desc

@@ -11,7 +11,7 @@ with reacted as (
     group by search
 ),
 bought as (
-    select hash(day, query_id) as search, cast(count(*) as integer) as purchases,
+    select hash(day, digest(query_id)) as search, cast(count(*) as integer) as purchases,
         cast(sum(cast(value as decimal(18, 3))) as double) as revenue
     from actions
     where type = 'purchase'

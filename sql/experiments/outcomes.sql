@@ -10,5 +10,5 @@ select
     coalesce(purchases, 0) as purchases,
     coalesce(revenue, 0) as revenue
 from searches
-left join endings on hash(day, query_id) = search
+left join endings on hash(day, digest(query_id)) = search
 where sort is null

@@ -1,7 +1,7 @@
 -- One row per arm and user: their totals, with what the metric was for those queries and that user before the start.
 -- Thin earlier values are drawn toward the average.
 with earlier as (
-    select hash(user_id) as visitor, hash(query) as topic, metric from outcomes where day < $since
+    select digest(user_id) as visitor, digest(query) as topic, metric from outcomes where day < $since
 ),
 overall as (
     select coalesce(avg(metric), 0) as level from earlier
@@ -15,7 +15,7 @@ by_user as (
     select visitor, sum(metric - usual) / (count(*) + 5) as usual
     from earlier
     join by_query using (topic)
-    where $by_user and visitor in (select hash(user_id) from exposed)
+    where $by_user and visitor in (select digest(user_id) from exposed)
     group by visitor
 )
 select
@@ -33,8 +33,8 @@ select
     cast(sum(weight * followed_up) as double) as followed_up
 from exposed
 cross join overall
-left join by_query on hash(query) = topic
-left join by_user on hash(user_id) = visitor
+left join by_query on digest(query) = topic
+left join by_user on digest(user_id) = visitor
 where user_id is not null
 group by arm, user_id
 order by arm, user_id

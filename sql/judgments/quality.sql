@@ -1,7 +1,7 @@
 -- One row per day: the NDCG, by the judgments, of the lists that were shown and of the engine's own.
 -- Only the order is scored: a list's ideal is the best judged documents of its query, as many as it shows.
 with graded as not materialized (
-    select hash(query) as topic, hash(query, doc_id) as pair, grade from judgments where segment is null
+    select digest(query) as topic, hash(digest(query), digest(doc_id)) as pair, grade from judgments where segment is null
 ),
 ideals as (
     select topic, [
@@ -16,7 +16,7 @@ pages as not materialized (
     where sort is null and results <> '' and not starts_with(results, chr(9))
 ),
 entries as (
-    select hash(query, list) as page, query, unnest(docs) as doc_id, unnest(range(1, len(docs) + 1)) as rank, docs
+    select hash(digest(query), digest(list)) as page, query, unnest(docs) as doc_id, unnest(range(1, len(docs) + 1)) as rank, docs
     from (
         select query, list, list_slice(string_split(list, chr(9)), 1, $depth) as docs
         from (select distinct query, unnest(if(shown = engine, [shown], [shown, engine])) as list from pages)
@@ -24,14 +24,14 @@ entries as (
 ),
 scored as (
     select page, topic, sum(grade / log2(rank + 1)) as gain, count(*) as size
-    from (select page, hash(query, doc_id) as pair, rank from entries where array_position(docs, doc_id) = rank)
+    from (select page, hash(digest(query), digest(doc_id)) as pair, rank from entries where array_position(docs, doc_id) = rank)
     join graded using (pair)
     group by page, topic
 ),
 ndcg as (select page, gain / ideal[size] as ndcg from scored join ideals using (topic))
 select day, count(*) as searches, avg(live.ndcg) as shown, avg(own.ndcg) as engine
 from pages
-join ndcg as live on hash(query, shown) = live.page
-join ndcg as own on hash(query, engine) = own.page
+join ndcg as live on hash(digest(query), digest(shown)) = live.page
+join ndcg as own on hash(digest(query), digest(engine)) = own.page
 group by day
 order by day

@@ -3,7 +3,7 @@
 -- A search is known by a hash from here on, since a window's rows then fit in a fifth of the memory.
 with events as (
     select
-        hash(day, query_id) as search,
+        hash(day, digest(query_id)) as search,
         coalesce(rank, 0) as rank,
         min(case when type = 'click' then ts end) as clicked_at,
         max(case when type = 'dwell' then value end) as dwell,

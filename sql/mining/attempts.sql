@@ -2,7 +2,7 @@
 select
     day,
     query_id,
-    hash(user_id) as visitor,
+    digest(user_id) as visitor,
     row_number() over (partition by user_id order by ts, query_id) as turn,
     ts,
     term,

@@ -1,7 +1,7 @@
 -- One row per query id that has a query, a list or a context: its search, or in `reason` why it is not one.
 -- Each slot holds one signal by now, so the pieces are joined. Grouping them all would take twice as long.
 with queries as (
-    select day, query_id, ts, user_id, query, type = 'search' as unsent
+    select day, query_id, ts, user_id, query, type = 'search' as from_page
     from marked
     left join query_keys on marked.target = query_keys.text
     where kind = 'query' and surplus is null
@@ -18,6 +18,11 @@ rare as (
     select day, query_id, 'whole ' || type, docs, 0 from assembled
     union all
     select day, query_id, 'reused', '', 0 from reused
+    union all
+    select day, query_id, 'acted', '', 0
+    from marked
+    semi join (select day, query_id from typed where type = 'search') as reported using (day, query_id)
+    where kind in ('action', 'feedback', 'shown')
 ),
 context as (
     select
@@ -35,7 +40,7 @@ context as (
         min(case when type = 'explore' then target end) as explore,
         min(case when type = 'holdback' then target end) as holdback,
         bool_or(type = 'reused') as is_reused,
-        sum(signals) as signals
+        sum(signals) as others
     from rare
     group by day, query_id
 )
@@ -52,12 +57,12 @@ select
     exposure,
     explore,
     holdback,
-    cast(1 + case when results is null then 0 else 1 end + coalesce(signals, 0) as bigint) as signals,
+    cast(1 + case when results is null then 0 else 1 end + coalesce(others, 0) as bigint) as signals,
     case
         when ts is null then 'orphan'
         when is_reused then 'reused_id'
         -- The page reported a text, and nothing shows that it reached the engine.
-        when unsent then 'keystroke'
+        when from_page and results is null and others is null then 'keystroke'
         when query = '' then 'empty_query'
     end as reason
 from first_pages

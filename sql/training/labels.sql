@@ -1,7 +1,9 @@
 -- One row per judged (query, document), and per unjudged one that was shown near the top, which is a negative.
-with overall as (select * from judgments where segment is null),
+-- A large site's rarest queries would fill the memory, and have next to no evidence.
+with head as (select query from orders order by searches desc, md5(query) limit $queries),
+overall as (select * from judgments semi join head using (query) where segment is null),
 shown as (select * from pairs semi join overall using (query)),
-listed as (select query, string_split(docs, chr(9)) as docs from orders where not pinned),
+listed as (select query, string_split(docs, chr(9)) as docs from orders semi join head using (query) where not pinned),
 placed as (select query, unnest(docs) as doc_id, generate_subscripts(docs, 1) as place from listed),
 engine as (select query, doc_id, min(place) as place from placed group by all)
 select

@@ -1,5 +1,7 @@
 """What counts as evidence, on logs small enough to work out by hand."""
 
+from collections import Counter
+from itertools import permutations
 from random import Random
 
 import numpy as np
@@ -202,3 +204,14 @@ def test_the_last_change_to_a_cart_decides(judge):
     changes = enumerate(["add_to_cart", "remove_from_cart", "add_to_cart"])
     rows = search("1") + [row for n, type_ in changes for row in signal("1", type_, "a", seconds=60 * n)]
     assert evidence(judge(rows, 'model = "sdbn"')) == {"a": (1, 1)}
+
+
+def test_ids_and_lists_that_differ_in_few_characters_stay_apart(judge):
+    """DuckDB's own hash confuses texts like these, whose differences end its 8-byte blocks."""
+    rows, orders = [], list(permutations(f"SKU000{n}" for n in range(5)))
+    for n in range(2000):
+        key, order = f"u{n // 40:07}-s{n % 40:06}", orders[n % len(orders)]
+        rows += search(key, "tv", ",".join(order), order[:1]) if n % 2 else search(key, "hats", "a,b")
+    clicked = Counter(orders[n % len(orders)][0] for n in range(1, 2000, 2))
+    expected = {doc: (clicks, 1000) for doc, clicks in clicked.items()} | dict.fromkeys("ab", (0, 1000))
+    assert evidence(judge(rows, 'model = "ctr"')) == expected

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import clicklogs
-from clickloop.judgments import evaluation
+from clickloop.judgments import evaluation, snapshot
 
 RECIPE = 'model = "sdbn"\nprior = [15, 20]\nclicks = "any"'
 WORLD = clicklogs.random_world(60)
@@ -105,3 +105,16 @@ def test_on_clara2_a_quarter_of_the_users_beat_the_recipe_on_all_of_them(judge, 
     assert (
         default > ndcg(judge(f"window_days = 90\n{RECIPE}", "rest.csv")[0]) == pytest.approx(0.76, abs=0.01)
     )
+
+
+def test_a_window_fitted_in_groups_recovers_the_truth_as_well_as_one_fitted_whole(judge, monkeypatch):
+    world = clicklogs.random_world(400)
+    log = clicklogs.write("log.csv", world, clicklogs.position_based, 60_000, shuffled=0.5, zipf=0)
+    (whole, summary), (counted, _) = judge("", log), judge(RECIPE)
+    monkeypatch.setattr(snapshot, "GROUP_CELLS", 100_000)
+    (grouped, parts), (counted_in_groups, _) = judge("depth = 49"), judge(f"depth = 49\n{RECIPE}")
+    assert (summary["groups"], parts["groups"], parts["model"]) == (1, 4, "pbm")
+    pd.testing.assert_frame_equal(counted_in_groups, counted)
+    errors = [(clicklogs.as_matrix(one, world) - world.attractive).std() for one in (whole, grouped)]
+    assert errors[1] < 1.03 * errors[0]
+    assert 0.85 < clicklogs.coverage(grouped, world) < 0.95

@@ -16,7 +16,7 @@ def outcome(folder, deliveries):
             ingest.ingest(loop, [logs.write(rows, loop.home / f"{len(rows) % 2}.csv")])
             if run:
                 signals.refresh(loop)
-        judgments.export(loop, judgments.judge(loop), loop.home / "judgments.csv", None)
+        judgments.hand_out(loop, loop.home / "judgments.csv", None)
         account = signals.refresh(loop)
         assert account.read == account.used + sum(account.set_aside.values())
         days = [(day.day, day.status, day.searches) for day in account.days]

@@ -207,3 +207,12 @@ def test_a_rebuilt_list_keeps_its_gaps_and_is_never_guessed(joined):
     searches, set_aside = joined(rows + search("null", results='["a", null, "c"]'))
     assert (searches["gaps"]["results"], searches["null"]["results"]) == (["", "a", "", "b"], ["a", "", "c"])
     assert set_aside == {"no_list": 2}
+
+
+def test_a_text_that_only_the_page_reported_is_a_search_once_anything_follows_it(cli):
+    rows = [row for key in "1234" for row in logs.signal(key, "search", "tv", seconds=0)]
+    rows += logs.signal("1", "results", "a,b") + logs.signal("1", "click", "b")
+    rows += logs.signal("2", "click", "a") + logs.signal("3", "segment", "mobile")
+    cli("ingest", logs.write(rows))
+    account = cli("signals", "--json").json
+    assert (account["used"], account["set_aside"]) == (6, {"keystroke": 1, "no_list": 1})

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import logs
-from clickloop.experiments import webhook
+from clickloop import webhook
 
 
 @pytest.fixture

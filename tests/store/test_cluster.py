@@ -141,6 +141,18 @@ def test_a_store_or_cluster_that_cannot_be_used_is_named(bucket, home, variable,
     assert (done.returncode, cause in done.stderr, "secret" in done.stderr) == (2, True, False), done.stderr
 
 
+def test_a_loop_moves_to_a_bucket_only_with_all_of_its_files(bucket, home, cli, monkeypatch):
+    cli("ingest", logs.write(logs.healthy(0)))
+    with monkeypatch.context() as moved:
+        moved.setenv("CLICKLOOP_STORAGE__URL", str(bucket))
+        bucket.fs.put(str(home / "home.id"), str(bucket / "home.id"))
+        assert "1 of them are not in s3://" in cli("status", code=2).err
+        bucket.fs.put(str(home / "store"), str(bucket / "store"), recursive=True)
+        cli("ingest", logs.write(logs.healthy(1)))
+        assert cli("signals", "--json").json["used"] == 300
+    assert f"files are in {bucket}" in cli("ingest", logs.write(logs.healthy(2)), code=2).err
+
+
 def messy_log(site, data):
     """Every kind of dirt, beside an experiment that is about to be won."""
     site.turn(3)
@@ -241,3 +253,17 @@ def test_spark_and_s3_give_the_judgments_and_verdicts_of_one_machine(
     assert master["aliveworkers"] == 2
     assert {app["name"] for app in master["completedapps"] + master["activeapps"]} == {"clickloop"}
     assert list(bucket.glob("store/signals/*/searches.*.parquet"))
+
+
+def test_spark_reads_a_shared_folder_whatever_its_name(spark, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLICKLOOP_HOME", str(tmp_path / "a [shared] {home}*"))
+    cli("ingest", logs.write(logs.healthy(0) + logs.healthy(1)))
+    cli("signals")
+    config = {
+        "CLICKLOOP_COMPUTE__SPARK_CONFIG": json.dumps(SMALL_CLUSTER),
+        "CLICKLOOP_JUDGMENTS__MODEL": "ctr",
+    }
+    done = clickloop("judge", "--out", "j.csv", **spark[0] | config)
+    assert done.returncode == 0, done.stderr[-3000:]
+    counts = {row["doc_id"]: (float(row["clicks"]), float(row["examines"])) for row in logs.read("j.csv")}
+    assert counts == {"a": (0, 120), "b": (60, 120), "c": (0, 120), "d": (0, 120)}

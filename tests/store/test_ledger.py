@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -9,7 +10,7 @@ from alembic.migration import MigrationContext
 
 import logs
 from clickloop.errors import BadInput, Blocked, Refused
-from clickloop.store import hops, tables
+from clickloop.store import hops, sharing, tables
 from clickloop.store.hops import Hop
 from clickloop.store.loop import Loop
 
@@ -141,3 +142,28 @@ def test_two_loops_keep_apart(loop, monkeypatch, tmp_path):
     monkeypatch.setenv("CLICKLOOP_NAME", "other")
     with Loop.open(tmp_path / "other") as other:
         assert other.ledger.get("key") is None
+
+
+def test_while_a_shared_table_fills_readers_see_the_old_rows_and_writers_go_on(loop):
+    def rows(version):
+        return pa.record_batch(
+            {"version": [version], "query": ["tv"], "doc_id": ["a"], "boost": [1.5], "users": [3]}
+        )
+
+    def versions(ledger):
+        return [row["version"] for row in ledger.rows(sa.text("select version from theirs"))]
+
+    def slowly():
+        yield rows("new")
+        with Loop.open() as other:
+            other.ledger.set("off", True)
+            assert versions(other.ledger) == ["old"]
+        yield rows("new")
+
+    loop.ledger.run(sa.text("create view theirs as select version from boosts"))
+    sharing.fill(loop.ledger, tables.boosts, [rows("old")])
+    loop.ledger.run(sa.text("create index by_query on boosts (query)"))
+    sharing.fill(loop.ledger, tables.boosts, slowly())
+    loop.ledger.run(sa.text("drop index by_query"))
+    assert (versions(loop.ledger), loop.ledger.get("off")) == (["new", "new"], True)
+    assert compare_metadata(MigrationContext.configure(loop.ledger.connection), tables.metadata) == []

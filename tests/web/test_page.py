@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from scipy.stats import beta
 
 import logs
+from clickloop import webhook
 from clickloop.errors import Undelivered
-from clickloop.experiments import override, webhook
+from clickloop.experiments import override
 from clickloop.experiments.override import Pin
 from clickloop.steps import diagnosis, ingest, upkeep
 from clickloop.steps.status import history, status

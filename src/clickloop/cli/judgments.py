@@ -23,17 +23,10 @@ def judge(
     as_json: Json = False,
 ) -> None:
     """Bring days up to date, build a snapshot of judgments, and write it."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from clickloop.steps import judgments
 
-    with opened() as loop, loop.lock("writer"):
-        snapshot = judgments.judge(loop)
-        with ThreadPoolExecutor(1) as pool:
-            written = out and pool.submit(judgments.export, loop, snapshot, out, chosen)
-            judgments.share(loop, snapshot)
-        if written:
-            written.result()
+    with opened() as loop:
+        snapshot = judgments.hand_out(loop, out, chosen)
     lines = [*_snapshot(snapshot.id, snapshot.summary), *([f"Wrote {out}."] if out else [])]
     report(as_json, {"snapshot": snapshot.id, "out": out, **snapshot.summary}, lines)
 

@@ -76,9 +76,7 @@ class Diagnosis:
                     "status": day.status,
                     "searches": day.searches,
                     "baseline": day.output.summary["baseline"] or None,
-                    "join_rate": 1 - day.output.summary["unjoined"]
-                    if day.output.summary["responses"] or day.output.summary["unjoined"]
-                    else None,
+                    "join_rate": day.join_rate,
                     "problems": list(day.problems),
                 }
                 for day in facts.days

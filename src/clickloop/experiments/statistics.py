@@ -3,12 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from clickloop.arrays import Floats
 
 # A user's totals, from `users.sql`. `usual_*` are earlier values of the metric, to reduce variance.
 COLUMNS = (

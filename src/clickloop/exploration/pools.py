@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clickloop.arrays import Floats
 from clickloop.exploration import process
 from clickloop.settings.gate import ExplorationSettings
 
@@ -16,7 +17,7 @@ SPARE = 10
 
 
 def choose(
-    known: pd.DataFrame, values: process.Floats, days: int, settings: ExplorationSettings
+    known: pd.DataFrame, values: Floats, days: int, settings: ExplorationSettings
 ) -> dict[str, Any]:
     """`values` are the features of `known`'s rows. A query with no candidate left gets an empty pool."""
     judged = known["grade"].notna().to_numpy()

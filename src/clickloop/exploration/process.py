@@ -7,13 +7,12 @@ linearly with the judgments and memory not at all.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-Floats = NDArray[np.floating[Any]]
+from clickloop.arrays import Floats
+
 LANDMARKS = 150
 BLOCK = 4000
 LEVELS = np.linspace(0, 1, 101)

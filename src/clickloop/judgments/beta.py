@@ -1,13 +1,10 @@
 """Beta distributions over a document's chance of satisfying a user who examines it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.intp]
+from clickloop.arrays import Floats
 
 
 @dataclass(frozen=True)

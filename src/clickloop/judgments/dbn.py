@@ -6,8 +6,9 @@ pass up and one down each distinct list serve all of its click patterns.
 
 import numpy as np
 
+from clickloop.arrays import Floats
 from clickloop.judgments import em, priors
-from clickloop.judgments.beta import Evidence, Floats
+from clickloop.judgments.beta import Evidence
 from clickloop.judgments.lists import Fit, Lists
 
 

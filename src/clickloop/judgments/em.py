@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clickloop.judgments.beta import Floats
+from clickloop.arrays import Floats
 
 TOLERANCE = 2e-4
 MOST_ROUNDS = 60

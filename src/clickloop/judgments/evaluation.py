@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clickloop.judgments.beta import Floats
+from clickloop.arrays import Floats
 
 DEPTHS = (5, 10)
 RESAMPLES = 1000

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,7 +14,7 @@ from clickloop.store import exporting, files
 from clickloop.store.hops import Output
 from clickloop.store.sql import Sql, text
 
-Ratings = list[dict[str, Any]]
+Ratings = Iterable[dict[str, Any]]
 
 
 def write(sql: Sql, snapshot: Output, out: Path, chosen: JudgmentFormat | None) -> None:
@@ -21,7 +22,7 @@ def write(sql: Sql, snapshot: Output, out: Path, chosen: JudgmentFormat | None) 
     chosen = chosen or (JudgmentFormat.TREC if out.suffix == ".qrels" else None)
     if chosen in _TOOLS:
         with files.replacing(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-            _TOOLS[chosen](sql.rows("judgments/ratings"), file, snapshot.id)
+            _TOOLS[chosen](sql.stream("judgments/ratings"), file, snapshot.id)
         return
     columns = "*" if snapshot.summary["segments"] else "* exclude (segment)"
     exporting.export(

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from clickloop.arrays import Floats, Ints
 from clickloop.judgments import priors
-from clickloop.judgments.beta import Beta, Evidence, Floats, Ints, posterior
+from clickloop.judgments.beta import Beta, Evidence, posterior
 from clickloop.judgments.lists import Fit
 from clickloop.judgments.loading import Window
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from clickloop.judgments.beta import Floats, Ints
+from clickloop.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

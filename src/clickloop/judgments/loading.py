@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clickloop.judgments.beta import Floats, Ints
+from clickloop.arrays import Floats, Ints
 from clickloop.judgments.lists import Events, Lists
 
 # One whole vote. It divides exactly by any count of repeats up to 16.

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import sparse
 
+from clickloop.arrays import Floats
 from clickloop.judgments import em, priors, propensities
-from clickloop.judgments.beta import Evidence, Floats
+from clickloop.judgments.beta import Evidence
 from clickloop.judgments.lists import Fit, Lists
 
 

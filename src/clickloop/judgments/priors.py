@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import betaln
 
-from clickloop.judgments.beta import Beta, Evidence, Floats, Ints
+from clickloop.arrays import Floats, Ints
+from clickloop.judgments.beta import Beta, Evidence
 
 # Before any data, grades fall a little with the engine's rank: as rank ** -0.1, give or take 0.3.
 USUAL_SLOPE, SLOPE_SPREAD = -0.1, 0.3

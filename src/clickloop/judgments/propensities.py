@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import isotonic_regression
 
-from clickloop.judgments.beta import Floats
+from clickloop.arrays import Floats
 from clickloop.judgments.lists import RankTable
 
 # Where lists do not vary, this share of the fall in clicks with rank is put down to position.

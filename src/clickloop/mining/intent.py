@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import betaln, expit
 
-Floats = NDArray[np.float64]
+from clickloop.arrays import Floats
+
 # A mean, and the number of observations that it is worth.
 Rate = tuple[float, float]
 

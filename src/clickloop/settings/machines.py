@@ -30,5 +30,6 @@ class ComputeSettings(Section):
     @field_validator("spark")
     @classmethod
     def _has_spark(cls, master: str) -> str:
-        require("sqlglot", "spark")
+        for module in ("pyspark", "sqlglot"):
+            require(module, "spark")
         return master

@@ -101,7 +101,7 @@ def _inert(text: str) -> str:
 
 def _post(url: str, alert: Alert) -> None:
     """One try, since the loop is waiting."""
-    from clickloop.experiments import webhook
+    from clickloop import webhook
 
     if cause := webhook.send(url, None, json.dumps(alert).encode(), files.digest(alert), TIMEOUT_SECONDS):
         raise Unavailable(f"It {cause}.")

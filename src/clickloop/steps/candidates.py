@@ -25,7 +25,7 @@ LEAST_USERS = 30
 def build(loop: Loop, snapshot: Output, today: date) -> Output:
     chosen, usable = loop.settings.exploration, days.usable(loop, today)
     settings = chosen.model_dump(mode="json")
-    window = [day for day in usable if str(day.day) in snapshot.summary["days"]]
+    window = days.of(snapshot, usable)
     # After a stop, the days that caused it do not count against a new start.
     since = loop.ledger.get("exploration_since") or ""
 

@@ -43,10 +43,8 @@ def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days
     """Under a model or boosts, the snapshot's days since the last win show what pins go over."""
     if not _reorders(loop, ranking):
         return []
-    since = str(releases.serving_since(loop))
-    return [
-        day for day in days.built(loop) if since <= str(day.day) and str(day.day) in snapshot.summary["days"]
-    ]
+    since = releases.serving_since(loop)
+    return [day for day in days.of(snapshot, days.built(loop)) if day.day >= since]
 
 
 def _reorders(loop: Loop, ranking: Ranking) -> bool:

@@ -3,7 +3,6 @@
 import logging
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import date
 
 import pandas as pd
 import pyarrow as pa
@@ -16,7 +15,7 @@ from clickloop.signals import joining
 from clickloop.steps import features, judgments, signals
 from clickloop.store import days, experiments, files, newest, parts, releases
 from clickloop.store.days import Day
-from clickloop.store.loop import Loop, real_today
+from clickloop.store.loop import Loop
 from clickloop.store.sql import Sql, text
 
 progress = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ def diagnose(loop: Loop) -> Diagnosis:
     with loop.lock("files", shared=True):
         account = replace(account, days=tuple(days.built(loop)))
         if not account.read:
-            raise Waiting("No signals are stored yet. Run `clickloop ingest FILE`, then diagnose.")
+            raise Waiting(signals.NONE_YET)
         progress.info("Diagnosing %s signals", f"{account.read:,}")
         recent = _newest_window(loop, list(account.days))
         dates = tuple(day.day for day in recent)
@@ -66,7 +65,7 @@ def diagnose(loop: Loop) -> Diagnosis:
 def _newest_window(loop: Loop, built: list[Day]) -> list[Day]:
     """A clock that runs years ahead does not move the window, unless the whole log is ahead."""
     searched = [day for day in built if day.searches]
-    searched = [day for day in searched if day.day <= max(real_today(), loop.today() or date.min)] or searched
+    searched = [day for day in searched if day.day <= loop.now()] or searched
     return [
         day for day in searched if (searched[-1].day - day.day).days < loop.settings.judgments.window_days
     ]

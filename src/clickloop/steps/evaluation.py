@@ -64,7 +64,7 @@ def live_quality(loop: Loop, snapshot: Output | None = None) -> list[dict[str, A
     """For each day of the window, the NDCG of what was shown and of the engine's own order."""
     snapshot = snapshot or judgments.judge(loop)
     with loop.lock("files", shared=True), loop.sql() as sql:
-        if not (window := [day for day in days.built(loop) if str(day.day) in snapshot.summary["days"]]):
+        if not (window := days.of(snapshot, days.built(loop))):
             return []
         snapshots.read(sql, snapshot)
         days.read(sql, window)

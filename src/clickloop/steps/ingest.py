@@ -57,17 +57,17 @@ def store(loop: Loop, sources: dict[str, Path], *, whole: bool = True) -> list[S
     ):
         parsed: dict[str, _Reading] = {}
         for source, path in sources.items():
-            stamp, digest = files.stamp(path), hashing.submit(files.content_digest, path)
+            stamp, hashed = files.stamp(path), hashing.submit(files.content_digest, path)
             # A file of a size never seen is new, so its parsing need not wait for its digest.
             if _known(loop, how, batches.c.size == stamp[0]) and _known(
-                loop, how, batches.c.digest == digest.result()
+                loop, how, batches.c.digest == hashed.result()
             ):
                 continue
             log.info("Storing %s (%s MB)", source, f"{stamp[0] / 1e6:,.1f}")
             fresh = files.fresh_folder(loop.local_store / "batches", keep=loop.local_store == loop.store)
             paths = _parse(loop, sql, source, path, folders.enter_context(fresh), whole)
-            replaces = [digest.result(), *_misread(loop, source, path, how)]
-            parsed.setdefault(digest.result(), _Reading(source, stamp[0], paths, replaces))
+            replaces = [hashed.result(), *_misread(loop, source, path, how)]
+            parsed.setdefault(hashed.result(), _Reading(source, stamp[0], paths, replaces))
             if files.stamp(path) != stamp:
                 raise BadInput(f"{path} changed while it was read. Ingest it once it is complete.")
 
@@ -133,7 +133,7 @@ def _unseen(loop: Loop, sql: Sql, one: _Reading) -> list[Part]:
 
 
 def _in_store(loop: Loop, part: Part) -> Part:
-    """Files are parsed on this machine, so a forgotten user's rows never reach an object store."""
+    """Files are parsed on this machine, so that only their finished parts go to an object store."""
     path = loop.store / part.path.relative_to(loop.local_store)
     if bucket := files.bucket(path):
         bucket.put_file(str(part.path), str(path))

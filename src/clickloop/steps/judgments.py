@@ -1,6 +1,7 @@
 """Builds the snapshot of the newest window."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
@@ -53,7 +54,18 @@ def fit(loop: Loop, window: list[Day], folder: Path) -> Summary:
         return snapshot.write(sql, dates, changed, chosen, folder)
 
 
-def export(loop: Loop, snapshot: Output, out: Path, chosen: JudgmentFormat | None) -> None:
+def hand_out(loop: Loop, out: Path | None, chosen: JudgmentFormat | None) -> Output:
+    """Judge, then write the file while the ledger's table fills, which takes only one core."""
+    with loop.lock("writer"), ThreadPoolExecutor(1) as pool:
+        snapshot = judge(loop)
+        written = out and pool.submit(_export, loop, snapshot, out, chosen)
+        share(loop, snapshot)
+        if written:
+            written.result()
+    return snapshot
+
+
+def _export(loop: Loop, snapshot: Output, out: Path, chosen: JudgmentFormat | None) -> None:
     from clickloop.judgments import exports
 
     with loop.sql() as sql:

@@ -40,7 +40,7 @@ def draw_up(
         everyone = entry.challenger in (AA, MODEL)
         summary = measuring.measure(sql, "audience", window[0].day, plan, everyone=everyone)
         queries = sql.rows("experiments/audience/queries")
-    daily_users = queries[0]["user_days"] / len(window) if queries else 0
+        daily_users = sql.rows("experiments/audience/user_days")[0]["user_days"] / len(window)
     audience = forecast.Audience(measuring.evidence(summary).control, len(window), daily_users)
     plan = replace(plan, tuned_for=audience.tuned_for(plan.max_days))
     if not entry.snapshot or entry.challenger in (MODEL, BOOSTS):

@@ -69,7 +69,7 @@ def _call_webhook(loop: Loop) -> None:
         document = _write(loop) or b""
         key = files.digest(document.decode())
         if loop.ledger.get("delivered") != files.digest(url, key):
-            from clickloop.experiments import webhook
+            from clickloop import webhook
 
             token = chosen.webhook_token.get_secret_value() if chosen.webhook_token else None
             webhook.post(url, token, document, key, chosen.webhook_timeout_seconds)

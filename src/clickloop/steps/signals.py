@@ -13,11 +13,12 @@ from clickloop.store import days, files, hops, parts, suites, tables
 from clickloop.store.days import Day
 from clickloop.store.hops import Draft, Hop
 from clickloop.store.ledger import actor
-from clickloop.store.loop import Loop, real_today
+from clickloop.store.loop import Loop
 from clickloop.store.parts import Part
 
 log = logging.getLogger(__name__)
 VERSION = 2
+NONE_YET = "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def refresh(loop: Loop) -> Accounting:
 
 def window(loop: Loop, today: date | None, length: float) -> list[Day]:
     """The passed days before `today`, within `length` of the newest. Without a date, today's count too."""
-    before = today or max(real_today(), loop.today() or date.min) + timedelta(1)
+    before = today or loop.now() + timedelta(1)
     built = refresh(loop).days
     if not (usable := days.usable(loop, before)):
         raise Waiting(_why_no_days(built, before))
@@ -149,7 +150,7 @@ def _account(built: list[Day], stored: list[Part], changed: list[date]) -> Accou
 
 def _why_no_days(built: tuple[Day, ...], before: date) -> str:
     if not built:
-        return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
+        return NONE_YET
     blocked = [day for day in built if day.day < before and day.status == "blocked"]
     if not blocked:
         return f"No stored day before {before} has a search. `clickloop signals` says what was stored."

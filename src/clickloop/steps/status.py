@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from clickloop.steps import exploration, training
+from clickloop.steps import exploration, signals, training
 from clickloop.store import days, experiments, hops, releases, tables
 from clickloop.store.experiments import Experiment, Queued
 from clickloop.store.loop import Loop
@@ -94,7 +94,7 @@ def _gate_waits_for(loop: Loop) -> str:
     if held := experiments.why_no_push(loop):
         return held
     if not loop.ledger.rows(sa.select(tables.batches).limit(1)):
-        return "No signals are stored yet. Run `clickloop ingest FILE`, or name a source in the settings."
+        return signals.NONE_YET
     return loop.ledger.get("push_waits") or "The next run will push a challenger if the labels support one."
 
 

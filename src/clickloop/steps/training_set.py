@@ -25,6 +25,7 @@ from clickloop_client.features import AFFINITY, PREFIX, History
 
 log = logging.getLogger(__name__)
 VERSION = 3
+MOST_QUERIES = 100_000
 _NO_AFFINITIES = pa.schema(
     {"user_id": pa.string(), "doc_id": pa.string(), "score": pa.float64()}
 ).empty_table()
@@ -44,13 +45,13 @@ def build(loop: Loop, experiment_id: str, snapshot: Output) -> Output:
     # An engine computes all of a model's features itself, so it can have none of the loop's.
     length = 0 if chosen.serving == "engine" else snapshot.summary["settings"]["window_days"]
     stored = Days(
-        [day for day in usable if str(day.day) in snapshot.summary["days"]],
+        days.of(snapshot, usable),
         [day for day in usable if 0 < (first - day.day).days <= length],
     )
     with loop.sql() as sql:
         snapshots.read(sql, snapshot)
         clicks.count(sql, stored.window, snapshot.summary)
-        labels = sql.arrow("training/labels", top=chosen.top).to_pandas()
+        labels = sql.arrow("training/labels", top=chosen.top, queries=MOST_QUERIES).to_pandas()
         known, catalog = features.of_pairs(loop, sql, labels[KEYS], last)
         # Each row's place in `known`. The two stay apart, since a feature may have any name.
         places = labels[KEYS].merge(known[KEYS].assign(place=range(len(known))), "left", KEYS)["place"]

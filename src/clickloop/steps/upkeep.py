@@ -140,9 +140,7 @@ def _sweep(loop: Loop, expired: int, sizes: list[int]) -> Tidied:
 
 def _remove_unreferenced(loop: Loop) -> list[int]:
     """Returns the sizes of the files removed."""
-    referenced = {part.path for part in parts.stored(loop)}
-    referenced |= {loop.store / path for path in loop.ledger.run(sa.select(tables.outputs.c.path)).scalars()}
-    sizes = []
+    referenced, sizes = loop.referenced(), []
     for path in sorted({*loop.store.rglob("*"), *loop.local_store.rglob("*")}, key=str, reverse=True):
         if path in referenced or path.parent in referenced or path.parent == loop.store:
             continue

@@ -24,6 +24,11 @@ class Day:
     decision: str | None
     output: hops.Output
 
+    @property
+    def join_rate(self) -> float | None:
+        summary = self.output.summary
+        return 1 - summary["unjoined"] if summary["responses"] or summary["unjoined"] else None
+
 
 def built(loop: Loop) -> list[Day]:
     """Oldest first."""
@@ -53,6 +58,11 @@ def built(loop: Loop) -> list[Day]:
 def usable(loop: Loop, before: date) -> list[Day]:
     """The only days that later hops may read."""
     return [day for day in built(loop) if day.status == "passed" and day.searches and day.day < before]
+
+
+def of(snapshot: hops.Output, among: Iterable[Day]) -> list[Day]:
+    """Those that the snapshot was made from."""
+    return [day for day in among if str(day.day) in snapshot.summary["days"]]
 
 
 def paths(days: Iterable[Day], table: str) -> list[Path]:

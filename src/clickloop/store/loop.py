@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -74,21 +74,35 @@ class Loop:
 
     def _pair(self) -> None:
         """Tie the home to its ledger: with another's ledger, upkeep would take its files for strays."""
-        marker = self.store.parent / "home.id"
-        known = self.ledger.get("home")
-        with suppress(FileNotFoundError):
-            if marker.read_text() == known:
-                return
-        if self.ledger.rows(sa.select(tables.batches).limit(1)) or any(self.store.glob("batches/*")):
-            raise BadInput(
-                f"The home {marker.parent} and the ledger {self.ledger.url.set(query={})} do not belong "
-                "together, and one of them holds signals. "
-                "Check CLICKLOOP_HOME, `name`, ledger.url and storage.url."
-            )
-        self.home.chmod(0o700)
-        self.ledger.set("home", known := known or uuid.uuid4().hex)
-        with files.replacing(marker) as draft:
-            draft.write_text(known)
+        marker, known = self.store.parent / "home.id", self.ledger.get("home")
+        place, last_place = str(self.settings.storage.url or ""), self.ledger.get("storage") or ""
+        if place and place == last_place:
+            return  # Without asking the bucket, so that its outage cannot hold up `status` or `pause`.
+        if not (marker.exists() and marker.read_text() == known):
+            if self.ledger.rows(sa.select(tables.batches).limit(1)) or any(self.store.glob("batches/*")):
+                raise BadInput(
+                    f"The home {marker.parent} and the ledger {self.ledger.url.set(query={})} do not belong "
+                    "together, and one of them holds signals. "
+                    "Check CLICKLOOP_HOME, `name`, ledger.url and storage.url."
+                )
+            self.home.chmod(0o700)
+            self.ledger.set("home", known := known or uuid.uuid4().hex)
+            with files.replacing(marker) as draft:
+                draft.write_text(known)
+        if place != last_place:
+            present = {one for path in self.store.rglob("*") for one in (path, path.parent)}
+            # A look at an experiment leaves no files, only a summary.
+            if missing := self.referenced(tables.outputs.c.hop != "experiment_data") - present:
+                raise BadInput(
+                    f"This loop's files are in {last_place or 'its home folder'}, and {len(missing):,} "
+                    f"of them are not in {self.store.parent}. Check storage.url, or copy them there first."
+                )
+            self.ledger.set("storage", place)
+
+    def referenced(self, *outputs: sa.ColumnElement[bool]) -> set[Path]:
+        """The files of signals, and the folders of outputs, that the ledger names."""
+        named = sa.union(sa.select(tables.parts.c.path), sa.select(tables.outputs.c.path).where(*outputs))
+        return {self.store / path for path in self.ledger.run(named).scalars()}
 
     @property
     def store(self) -> Path:
@@ -135,6 +149,10 @@ class Loop:
         """The day that the last run was told."""
         told = self.ledger.get("today")
         return date.fromisoformat(told) if told else None
+
+    def now(self) -> date:
+        """The real date, or a later one that a run was told."""
+        return max(real_today(), self.today() or date.min)
 
     def advance(self, today: date) -> None:
         last = self.today()

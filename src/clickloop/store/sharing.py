@@ -60,5 +60,11 @@ def _swap(ledger: Ledger, table: sa.Table, batches: Iterable["pa.RecordBatch"]) 
                 insert = f"insert into {draft.name} values {values}"
                 ledger.connection.exec_driver_sql(insert, tuple(rows.ravel().tolist()))
     with ledger.transaction():
-        ledger.run(sa.schema.DropTable(table))
-        ledger.run(sa.text(f"alter table {draft.name} rename to {table.name}"))
+        added = "select sql from sqlite_master where tbl_name = :name and type in ('index', 'trigger')"
+        theirs = ledger.run(sa.text(added).bindparams(name=table.name)).scalars().all()
+        for statement in (
+            f"drop table {table.name}",
+            f"alter table {draft.name} rename to {table.name}",
+            *theirs,
+        ):
+            ledger.connection.exec_driver_sql(statement)

@@ -24,7 +24,7 @@ from sqlglot import exp
 
 from clickloop.errors import Unavailable
 from clickloop.store import files
-from clickloop.store.sql import BATCH_ROWS, Runner, text
+from clickloop.store.sql import Runner, text
 
 # Dates would shift in any other zone.
 REQUIRED = {"spark.sql.session.timeZone": "UTC"}
@@ -35,7 +35,7 @@ DEFAULTS = {"spark.app.name": "clickloop", "spark.log.level": "WARN", "spark.ui.
 def translated(query: str) -> str:
     tree = sqlglot.parse_one(text(query), "duckdb")
     for call in tree.find_all(exp.Anonymous):
-        if call.name == "hash":  # Spark's own has 32 bits.
+        if call.name in ("hash", "digest"):  # Spark's own `hash` has 32 bits.
             call.set("this", "xxhash64")
     for step in tree.find_all(exp.CTE):
         step.set("materialized", None)
@@ -67,7 +67,7 @@ class Spark(Runner):
                     yield from (rows.cast(schema) for rows in pq.ParquetFile(file).iter_batches())
 
         tasks = self.session.range(len(paths), numPartitions=min(len(paths), 4 * self._cores))
-        tasks.mapInArrow(load, from_arrow_schema(schema, True)).createOrReplaceTempView(name)  # type: ignore[arg-type]
+        tasks.mapInArrow(load, from_arrow_schema(schema, True)).createOrReplaceTempView(name)
 
     @property
     def _cores(self) -> int:
@@ -90,10 +90,19 @@ class Spark(Runner):
         return self._run(query, parameters).toArrow()
 
     def batches(self, query: str, /, **parameters: Any) -> Iterator[pa.RecordBatch]:
-        yield from self.arrow(query, **parameters).to_batches(BATCH_ROWS)
+        """A partition at a time, as Arrow's bytes: Spark itself hands over all rows, or single ones."""
+
+        def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                with pa.ipc.new_stream(packed := pa.BufferOutputStream(), batch.schema) as out:
+                    out.write_batch(batch)
+                yield pa.record_batch({"batch": [packed.getvalue().to_pybytes()]})
+
+        for row in self._run(query, parameters).mapInArrow(pack, "batch binary").toLocalIterator():
+            yield from pa.ipc.open_stream(bytes(row["batch"]))
 
     def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
-        return list(self.stream(query, **parameters))
+        return list(self.arrow(query, **parameters).to_pylist())
 
     def write(self, name: str, path: Path, day: date | None = None) -> None:
         rows = self.session.table(name)
@@ -111,7 +120,7 @@ class Spark(Runner):
 
         with path.open("wb") as empty:  # So that a table without rows still has its columns.
             pq.write_table(schema.empty_table(), empty)
-        rows.mapInArrow(save, "written int").collect()  # type: ignore[arg-type]
+        rows.mapInArrow(save, "written int").collect()
 
 
 def _literal(path: Path) -> str:

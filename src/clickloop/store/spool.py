@@ -4,7 +4,7 @@ import fcntl
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -42,16 +42,18 @@ def seal(home: Path) -> list[Path]:
 
 
 def hand_over(home: Path, root: Path) -> None:
-    """Move the batches to an object store, where a pull on any machine finds them."""
+    """Move the batches to an object store, for a pull on any machine. One sent twice counts once."""
     for path in seal(home):
-        with suppress(FileNotFoundError):  # Another process on this home has moved it.
-            files.bucket(root).put_file(str(path), str(root / "collected" / path.name))
-            path.unlink()
+        files.bucket(root).put_file(str(path), str(root / "collected" / path.name))
+        path.unlink(missing_ok=True)
 
 
 def waiting(home: Path, root: Path) -> list[Path]:
     """What a pull should store, with the home's files at `root`."""
-    return sorted({*seal(home), *root.glob("collected/*.jsonl")}, key=str)
+    if root == home:
+        return seal(home)
+    hand_over(home, root)
+    return sorted(root.glob("collected/*.jsonl"))
 
 
 @contextmanager

@@ -25,6 +25,9 @@ PARQUET = (
     "dictionary_size_limit 2000, write_bloom_filter false"
 )
 BATCH_ROWS = 50_000
+# For a text that a number will stand for. DuckDB's `hash` alone often confuses texts that differ only at the
+# ends of its 8-byte blocks. Shifted by four bytes, they differ elsewhere. MD5 would cost 15 times as much.
+DIGEST = "create macro digest(text) as hash(text, '0000' || text)"
 
 
 def text(query: str) -> str:
@@ -126,7 +129,7 @@ def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
     }
     try:
         with duckdb.connect(config=config) as db:
-            db.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+            db.execute("set global timezone = 'UTC'; set enable_progress_bar = false; " + DIGEST)
             if bucket := files.bucket(store):
                 db.register_filesystem(bucket)
             yield Sql(db)

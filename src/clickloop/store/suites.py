@@ -34,8 +34,8 @@ def locate(home: Path, hop: str) -> Path:
 def library() -> Any:
     """Great Expectations, whose import is the larger part of a small step."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # It would load Spark and AWS, for backends not used here, and charts and statistics that few suites use.
-    stand_ins: dict[str, Any] = dict.fromkeys(("pyspark", "botocore"))
+    # It would load Spark, for a backend that is not used here, and charts and statistics that few suites use.
+    stand_ins: dict[str, Any] = {"pyspark": None}
     stand_ins |= {name: _on_demand(name) for name in ("altair", "scipy.stats")}
     hidden = [name for name in stand_ins if name not in sys.modules]
     sys.modules.update({name: stand_ins[name] for name in hidden})
@@ -62,7 +62,7 @@ def _on_demand(name: str) -> ModuleType:
 def loading() -> Iterator[None]:
     """Import the library while the block waits for DuckDB.
 
-    Two threads must not import the same package: so pandas comes first, and a block that uses Spark goes alone.
+    Two threads must not import one package. So pandas comes first, and a block that uses Spark goes alone.
     """
     import_module("pandas")
     with ThreadPoolExecutor(1) as pool:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.stats import rankdata
+
+from clickloop.arrays import Floats
 
 SAMPLE = 30_000
 LEAST_ROWS, LEAST_VALUES = 12, 10
 # Below these, the truth could match the grades by chance: squared ranks out of place, and changes of level.
 LEAST_MISPLACED, LEAST_TURNS = 40, 6
-Floats = NDArray[np.float64]
 
 
 def measure(labels: pd.DataFrame, features: pd.DataFrame) -> dict[str, Any]:

@@ -6,13 +6,12 @@ from typing import Any
 import lightgbm
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
+from clickloop.arrays import Floats
 from clickloop.training.rows import ENGINE_RANK, GROUP, SHOWN_RANK, TARGET, VARIANCE, feature_names
 from clickloop_client.features import BEHAVIOURAL
 
-Floats = NDArray[np.floating[Any]]
 LEVELS = 100
 # Each row is set against this many others of its list, on either side, so that long lists stay cheap.
 PARTNERS = 12

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from clickloop.arrays import Floats
 from clickloop.training import ranker
-from clickloop.training.ranker import Floats, Recipe
+from clickloop.training.ranker import Recipe
 from clickloop.training.rows import CLICKS, ENGINE_RANK, GROUP, TARGET, feature_names, lots
 from clickloop_client.features import NEUTRAL
 

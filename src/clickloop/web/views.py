@@ -48,14 +48,14 @@ def overview(loop: Loop, asked: Asked) -> Context:
 
 
 def signals(loop: Loop, asked: Asked) -> Context:
-    built, today = {day.day: day for day in days.built(loop)}, checks.today(loop)
+    built, today = {day.day: day for day in days.built(loop)}, loop.now()
     latest = max((day for day in built if day < today), default=max(built, default=today))
     chosen = parse_day(asked["day"]) if asked.get("day") else latest
     # The calendar stays put while its days are opened, and pages back from the newest by whole screens.
     end = _month(latest) - (_month(latest) - _month(chosen)) // MONTHS * MONTHS
     first, last = _first_day(end - MONTHS + 1), _first_day(end + 1) - timedelta(1)
     shown = [day for day in built.values() if first <= day.day <= last]
-    rates = {day.day: rate for day in shown if (rate := checks.join_rate(day)) is not None}
+    rates = {day.day: rate for day in shown if (rate := day.join_rate) is not None}
     aside = sum((Counter(day.output.summary["counts"].get("set_aside")) for day in shown), Counter[str]())
     caption = "The share of clicks and feedback that join a logged list."
     return {

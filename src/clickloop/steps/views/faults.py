@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from clickloop.steps import status, training
 from clickloop.steps.incidents import Incident
-from clickloop.steps.views import signals
 from clickloop.store import hops
 from clickloop.store.experiments import Experiment
 from clickloop.store.hops import Hop, Output
@@ -44,7 +43,7 @@ def stalled(loop: Loop, now: status.Status) -> Iterator[Incident]:
     """What has come to a halt, and needs a person."""
     if training.failure(loop) and (waits := training.waits_for(loop)):
         yield Incident("training", "", "Training failed", waits, "The pins that won stay live.")
-    today = signals.today(loop)
+    today = loop.now()
     passed = [day.day for day in now.days if day.status == "passed" and day.day < today]
     if now.today and passed and passed[-1] > now.today:
         happened = f"It last ran for {now.today}, and signals have passed up to {passed[-1]}."

@@ -36,7 +36,7 @@ def overview(loop: Loop) -> Overview:
     running = next((one for one in now.experiments if one.running), None)
     last = {hop: output for hop in Hop if (output := newest.output(loop, hop))}
     # Yesterday's signals may not be due yet. If they are, the signals DAG has said so.
-    due = max(signals.today(loop) - timedelta(1), alerts.checked_on(loop))
+    due = max(loop.now() - timedelta(1), alerts.checked_on(loop))
     problems = [one for one in incidents.find(loop, now.days, due) if one.kind != "verdict"]
     stages = [
         _signals(loop, now, any(one.kind == "silence" for one in problems)),
@@ -137,7 +137,7 @@ def _next_look(running: Experiment) -> str:
 
 
 def _signals(loop: Loop, now: status.Status, silent: bool) -> Stage:
-    today = signals.today(loop)
+    today = loop.now()
     if not (day := next((day for day in reversed(now.days) if day.day < today and day.searches), None)):
         return Stage("Signals", "signals", "waiting", "No whole day yet")
     state = "stopped" if silent else signals.state(day, today)

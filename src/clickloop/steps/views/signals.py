@@ -10,7 +10,7 @@ from clickloop.signals import health
 from clickloop.store import days, suites
 from clickloop.store.days import Day
 from clickloop.store.hops import Hop
-from clickloop.store.loop import Loop, real_today
+from clickloop.store.loop import Loop
 
 SAMPLES = 5
 # For each measure of the suite that counts signals set aside, their reasons.
@@ -31,10 +31,6 @@ class Failure:
     samples: list[dict[str, Any]]
 
 
-def today(loop: Loop) -> date:
-    return max(real_today(), loop.today() or date.min)
-
-
 def state(day: Day, now: date) -> str:
     """A day that is not over has only part of its signals, so its checks say little."""
     if day.decision:
@@ -44,18 +40,12 @@ def state(day: Day, now: date) -> str:
     return "warned" if day.status == "passed" and day.warnings else day.status
 
 
-def join_rate(day: Day) -> float | None:
-    summary = day.output.summary
-    return 1 - summary["unjoined"] if summary["responses"] or summary["unjoined"] else None
-
-
 def failures(loop: Loop, day: Day) -> list[Failure]:
     if not (messages := day.problems + day.warnings):
         return []
     expectations = json.loads(suites.locate(loop.home, Hop.SIGNALS).read_text())["expectations"]
     with loop.sql() as sql:
-        days.read(sql, [day])
-        sql.read("set_aside", days.paths([day], "set_aside"))
+        days.read(sql, [day], "set_aside")
 
         def samples(measure: str) -> list[dict[str, Any]]:
             return sql.rows("views/samples", measure=measure, reasons=REASONS.get(measure, ()), most=SAMPLES)

@@ -22,7 +22,7 @@ def release_path(home: Path, settings: Settings, refresh_seconds: float) -> Path
     copy, known = home / "mirror" / original.name, list[int]()
 
     def fetch() -> None:
-        if not original.is_file() or (stamp := files.stamp(original)) == known:
+        if (stamp := files.stamp(original)) == known:
             return
         document = original.read_bytes()
         names = parse(document).files
@@ -41,7 +41,7 @@ def release_path(home: Path, settings: Settings, refresh_seconds: float) -> Path
     return copy
 
 
-def hand_over(home: Path, settings: Settings) -> Callable[[], None]:
+def hand_over(home: Path, settings: Settings) -> Callable[[], object]:
     """Returns what to call once more when the sidecar stops."""
     if not settings.storage.url:
         return lambda: None
@@ -52,15 +52,20 @@ def hand_over(home: Path, settings: Settings) -> Callable[[], None]:
 
 def _repeat(work: Callable[[], None], seconds: float) -> None:
     def forever() -> None:
+        fault = None
         while True:
-            _try(work)
+            fault = _try(work, fault)
             time.sleep(seconds)
 
     Thread(target=forever, daemon=True).start()
 
 
-def _try(work: Callable[[], None]) -> None:
+def _try(work: Callable[[], None], known: type | None = None) -> type | None:
+    """Returns the kind of fault, which is logged unless it is already `known`."""
     try:
         work()
     except Exception as error:  # Whatever fails, searches go on.
-        log.warning("The object store could not be used, and will be tried again: %r", error)
+        if type(error) is not known:
+            log.warning("The object store failed, or has no release yet. It will be tried again: %r", error)
+        return type(error)
+    return None
