@@ -1,15 +1,8 @@
--- One row per result in the order that pins go over, for each query and segment that could have pins, or for one
--- named query. `key` is as in the override. Nearly all of a long tail has too little evidence, and is left out first:
--- to move up, a grade must be `bar` standard deviations above another of its query.
-with hopeful as (
-    select query from judgments group by query having max(grade - $bar * sqrt(variance)) >= min(grade) and max(clicks) > 0
-    union
-    select split_part(key, chr(9), 1) from live
-),
-pages as (
+-- One row per result of one part of `contested_pages`, in the order that pins go over. `key` is as in the override.
+with pages as (
     select query, segment, concat_ws(chr(9), query, nullif(segment, '')) as key, pinned, string_split(docs, chr(9)) as docs
-    from pages_under
-    where query = $query or ($query is null and query in (select query from hopeful))
+    from contested_pages
+    where part = $part
 ),
 judged as (
     select query, segment, doc_id, grade, variance, clicks from judgments semi join pages using (query)
@@ -44,13 +37,15 @@ lifted as (
     group by key, doc_id
 ),
 graded as (
-    select key, position, coalesce(moved_from, position) as rank, contenders.doc_id, coalesce(own.grade, overall.grade) as grade,
-        coalesce(own.variance, overall.variance) as variance, coalesce(overall.clicks, 0) as clicks
+    select pages.query, key, position, coalesce(moved_from, position) as rank, contenders.doc_id,
+        coalesce(own.grade, overall.grade) as grade, coalesce(own.variance, overall.variance) as variance,
+        coalesce(overall.clicks, 0) as clicks
     from (select * from ranked union all select key, position, doc_id, null from lifted) as contenders
     join pages using (key)
     left join overall on overall.query = pages.query and overall.doc_id = contenders.doc_id
     left join judged as own on own.query = pages.query and own.segment = pages.segment and own.doc_id = contenders.doc_id
 )
-select * from graded
-qualify $query is not null or bool_or(rank > 1 and clicks > 0) over (partition by key)
-order by key, position
+select key, doc_id, rank, clicks, grade, variance
+from graded
+qualify $every or bool_or(rank > 1 and clicks > 0) over (partition by key)
+order by query, key, position

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import logs
-from clickloop.steps import engine, newest, release, rendering
-from clickloop.store import hops
+from clickloop.steps import engine, release, rendering
+from clickloop.store import hops, newest
 
 
 @pytest.fixture

@@ -149,7 +149,7 @@ def test_a_query_shows_its_grades_and_why_each_pin_is_there(web, shop, story):
     st.dictionaries(TRICKY, st.lists(st.builds(Pin, TRICKY, st.lists(TRICKY), st.none()), max_size=2)), TRICKY
 )
 def test_one_querys_pins_are_found_without_decoding_the_rest(tmp_path, chosen, other):
-    override.write(chosen, dict.fromkeys(chosen, ()), {}, tmp_path)
+    override.write([dict.fromkeys(chosen, ())], lambda lists: chosen, {}, tmp_path)
     for key in (*chosen, other):
         assert judgments._pins((tmp_path / "pins.json").read_text(), key) == chosen.get(key, [])
 

@@ -1,12 +1,12 @@
 """Estimates, before a start, how many days a verdict will take."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from clickloop.experiments import metrics
-from clickloop.experiments.override import Pins, Result
+from clickloop.experiments.override import Lists, Pins
 from clickloop.experiments.statistics import Arm, Estimate
 from clickloop.experiments.verdict import MIN_USERS, Plan
 from clickloop_client import apply_pins
@@ -54,21 +54,22 @@ def success(grades: Iterable[float], model: Mapping[str, Any]) -> float:
 
 
 def expected_lift(
-    lists: Mapping[str, Sequence[Result]],
+    every_query: Iterable[Lists],
     searches: Mapping[str, int],
     control: Pins,
     treatment: Pins,
     model: Mapping[str, Any],
 ) -> float:
     """The gain in reciprocal rank on the changed queries, if the judgments are right."""
-
-    def expected(query: str, pins: Pins) -> float:
-        grades = {result.doc_id: result.grade or 0 for result in lists.get(query, ())}
-        return success(map(grades.__getitem__, apply_pins(list(grades), pins.get(query, ()))), model)
-
-    before, after = (
-        sum(n * expected(query, pins) for query, n in searches.items()) for pins in (control, treatment)
-    )
+    before = after = 0.0
+    for lists in every_query:
+        for query in lists.keys() & searches.keys():
+            grades = {result.doc_id: result.grade or 0 for result in lists[query]}
+            old, new = (
+                success(map(grades.__getitem__, apply_pins(list(grades), pins.get(query, ()))), model)
+                for pins in (control, treatment)
+            )
+            before, after = before + searches[query] * old, after + searches[query] * new
     return after / before - 1 if before else 0.0
 
 

@@ -1,9 +1,10 @@
 """Chooses pins: a result moves up only past those that it very probably beats."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
 from statistics import NormalDist
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from clickloop_client.rules import apply_pins, normalize, query_of
 
 DEPTH = 100
+_NORMAL = NormalDist()
 # By query, or by a query, a tab and a segment.
 Pins = dict[str, list[str]]
 
@@ -24,6 +26,10 @@ class Result:
     clicks: float
     grade: float | None
     variance: float | None
+
+
+# One query's lists, under the keys of `Pins`.
+Lists = dict[str, list[Result]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def probability_better(one: Result, other: Result) -> float:
     """By the normal approximation to the difference of two posteriors."""
     if one.grade is None or other.grade is None or not one.clicks:
         return 0.0
-    return NormalDist().cdf((one.grade - other.grade) / ((one.variance or 0) + (other.variance or 0)) ** 0.5)
+    return _NORMAL.cdf((one.grade - other.grade) / ((one.variance or 0) + (other.variance or 0)) ** 0.5)
 
 
 def choose(results: Sequence[Result], live: Sequence[str], confidence: float) -> list[Pin]:
@@ -80,6 +86,8 @@ def choose(results: Sequence[Result], live: Sequence[str], confidence: float) ->
         while place and may_pass(result, order[place - 1]):
             place -= 1
         order.insert(place, result)
+    if all(one.rank <= other.rank for one, other in pairwise(order)):
+        return []
 
     pins = []
     for place, result in enumerate(order):
@@ -100,17 +108,16 @@ def changed_queries(one: Mapping[str, object], other: Mapping[str, object]) -> l
     return sorted({query_of(key) for key in one.keys() | other.keys() if one.get(key) != other.get(key)})
 
 
-def by_query(rows: Iterable[Mapping[str, Any]], rules: Rules) -> dict[str, list[Result]]:
+def by_query(rows: Iterable[Mapping[str, Any]], rules: Rules) -> Iterator[Lists]:
     """From the rows of `contenders.sql`, without what editors keep from the loop."""
-    return {
-        query: [
-            Result(*(row[name] for name in Result.__dataclass_fields__))
-            for row in group
-            if row["doc_id"] not in rules.docs
-        ]
-        for query, group in groupby(rows, lambda row: row["key"])
-        if query_of(query) not in rules.queries
-    }
+    fields = itemgetter(*Result.__dataclass_fields__)
+    lists = (
+        (key, [Result(*fields(row)) for row in own if row["doc_id"] not in rules.docs])
+        for key, own in groupby(rows, itemgetter("key"))
+    )
+    for query, own in groupby(lists, lambda pair: query_of(pair[0])):
+        if query not in rules.queries:
+            yield dict(own)
 
 
 def propose(lists: Mapping[str, Sequence[Result]], live: Pins, confidence: float) -> dict[str, list[Pin]]:
@@ -156,13 +163,17 @@ def renew(pins: Sequence[Pin], results: Sequence[Result]) -> list[Pin]:
 
 
 def write(
-    chosen: Mapping[str, Sequence[Pin]], lists: Mapping[str, Sequence[Result]], live: Pins, folder: Path
+    every_query: Iterable[Lists], pins_for: Callable[[Lists], dict[str, list[Pin]]], live: Pins, folder: Path
 ) -> dict[str, Any]:
     """Write the override, and summarise it for its suite."""
+    chosen, clicks = dict[str, list[Pin]](), dict[tuple[str, str], float]()
+    for lists in every_query:
+        for key, pins in pins_for(lists).items():
+            chosen[key], pinned = pins, {pin.doc_id for pin in pins}
+            clicks |= {(key, one.doc_id): one.clicks for one in lists[key] if one.doc_id in pinned}
     (folder / "pins.json").write_text(
         json.dumps({query: [vars(pin) for pin in pins] for query, pins in chosen.items()})
     )
-    clicks = {(query, result.doc_id): result.clicks for query in chosen for result in lists[query]}
     pairs = [(query, pin) for query, pins in chosen.items() for pin in pins]
     return {
         "queries": len(set(map(query_of, chosen))),

@@ -16,9 +16,7 @@ EXAMINED = 0.4
 SPARE = 10
 
 
-def choose(
-    known: pd.DataFrame, values: Floats, days: int, settings: ExplorationSettings
-) -> dict[str, Any]:
+def choose(known: pd.DataFrame, values: Floats, days: int, settings: ExplorationSettings) -> dict[str, Any]:
     """`values` are the features of `known`'s rows. A query with no candidate left gets an empty pool."""
     judged = known["grade"].notna().to_numpy()
     if not judged.any():

@@ -1,21 +1,24 @@
 """The lists that pins go over: the engine's order, or that of a model or boosts which have won."""
 
+from collections.abc import Iterator
 from statistics import NormalDist
 
 from clickloop.errors import Waiting
 from clickloop.experiments import override
-from clickloop.experiments.override import Result
+from clickloop.experiments.override import Lists
 from clickloop.steps import rendering
 from clickloop.store import days, releases, snapshots
 from clickloop.store.experiments import BOOSTS, MODEL, Ranking
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
 
-Lists = dict[str, list[Result]]
+QUERIES_A_PART = 10_000
 
 
-def read(loop: Loop, snapshot: Output, query: str | None = None, over: Ranking | None = None) -> Lists:
-    """The lists that pins go over: the champion's, unless another ranking is named."""
+def read(
+    loop: Loop, snapshot: Output, query: str | None = None, over: Ranking | None = None
+) -> Iterator[Lists]:
+    """One query's lists at a time. They are the champion's, unless another ranking is named."""
     import pyarrow as pa
 
     standing = releases.standing(loop)
@@ -35,8 +38,11 @@ def read(loop: Loop, snapshot: Output, query: str | None = None, over: Ranking |
             ):
                 sql.view(name)
         bar = NormalDist().inv_cdf(loop.settings.override.confidence)
-        rows = sql.stream("experiments/contenders", depth=override.DEPTH, query=query, bar=bar)
-        return override.by_query(rows, rendering.rules(loop))
+        sql.table("experiments/contested_pages", query=query, bar=bar, per_part=QUERIES_A_PART)
+        rules, every = rendering.rules(loop), query is not None
+        for [part] in sql.db.execute("select distinct part from contested_pages order by part").fetchall():
+            rows = sql.stream("experiments/contenders", depth=override.DEPTH, part=part, every=every)
+            yield from override.by_query(rows, rules)
 
 
 def _days_reordered(loop: Loop, snapshot: Output, ranking: Ranking) -> list[days.Day]:

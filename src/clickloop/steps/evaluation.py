@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from clickloop.errors import BadInput
-from clickloop.experiments import override
 from clickloop.judgments import evaluation, labels
-from clickloop.steps import contenders, judgments, rendering
-from clickloop.store import days, releases, snapshots
+from clickloop.steps import contenders, judgments, proposal
+from clickloop.store import days, snapshots
 from clickloop.store.hops import Output
 from clickloop.store.loop import Loop
 
@@ -32,16 +31,14 @@ def against_labels(loop: Loop, path: Path) -> Comparison:
         snapshots.read(sql, snapshot)
         sql.db.register("labels", given)
         rows = sql.arrow("judgments/labelled").to_pandas()
-        lists = contenders.read(loop, snapshot)
+        choose = proposal.supported(loop)
+        pins = {key: own for lists in contenders.read(loop, snapshot) for key, own in choose(lists).items()}
     if not (rows["place"].notna() & (rows["label"] > 0)).any():
         query, doc_id, _ = given.iloc[0]
         raise BadInput(
             f"No result in the log has a positive label in {path}. "
             f"Labels must name the log's query texts and ids, and these are like {query!r} and {doc_id!r}."
         )
-    pins = override.propose(
-        lists, rendering.pins(loop, releases.champion(loop)), loop.settings.override.confidence
-    )
     places = {(query, pin.doc_id): at - len(own) for query, own in pins.items() for at, pin in enumerate(own)}
     pinned = [
         places.get((query, doc), place) for query, doc, place in rows[["query", "doc_id", "place"]].to_numpy()

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from clickloop.errors import BadInput, Waiting
 from clickloop.experiments import override
-from clickloop.experiments.override import Pin
+from clickloop.experiments.override import Lists, Pin
 from clickloop.steps import contenders, features, judgments, release, rendering, retests, signals
-from clickloop.steps.contenders import Lists
 from clickloop.store import days, experiments, files, hops, releases, snapshots
 from clickloop.store.experiments import OVERRIDE, Ranking
 from clickloop.store.hops import Hop, Output, Summary
@@ -21,6 +20,7 @@ from clickloop_client.rules import query_of
 log = logging.getLogger(__name__)
 VERSION = 2
 FRESH_DAYS = 3
+Choose = Callable[[Lists], dict[str, list[Pin]]]
 
 
 def fresh_snapshot(loop: Loop, today: date) -> Output:
@@ -44,7 +44,7 @@ def fresh_snapshot(loop: Loop, today: date) -> Output:
 def propose(loop: Loop, snapshot: Output, champion: Ranking) -> Output:
     """The override that these labels support, or `Waiting` if it is not worth testing."""
     contenders.await_signals(loop, snapshot, champion)
-    if not (made := _override(loop, "challenger", snapshot, champion, partial(_supported, loop))):
+    if not (made := _override(loop, "challenger", snapshot, champion, partial(supported, loop))):
         raise Waiting(
             f"The labels of {snapshot.id} support no change to what users see, so there is nothing to test, "
             "and training waits. More traffic may change that."
@@ -55,21 +55,19 @@ def propose(loop: Loop, snapshot: Output, champion: Ranking) -> Output:
 
 def against_engine(loop: Loop, snapshot: Output) -> Output | None:
     """All the pins that these labels support, to be tested against the engine's bare order."""
-    return _override(loop, "labels", snapshot, {}, partial(_supported, loop))
+    return _override(loop, "labels", snapshot, {}, partial(supported, loop))
 
 
-def _supported(loop: Loop, lists: Lists) -> dict[str, list[Pin]]:
+def supported(loop: Loop) -> Choose:
     live = rendering.pins(loop, releases.champion(loop))
-    return override.propose(lists, live, loop.settings.override.confidence)
+    return partial(override.propose, live=live, confidence=loop.settings.override.confidence)
 
 
 def expire(loop: Loop, snapshot: Output) -> None:
     """Drop the champion's pins that no click in the window renews. They have no traffic to test with."""
     if OVERRIDE not in (champion := releases.champion(loop)):
         return
-
-    live = override.reasons(hops.get(loop, champion[OVERRIDE]).path)
-    if made := _override(loop, "renewal", snapshot, champion, lambda lists: _renewed(live, lists)):
+    if made := _override(loop, "renewal", snapshot, champion, lambda: _renewing(loop, champion, {})):
         with loop.lock("release"), loop.ledger.transaction():
             if releases.champion(loop) == champion and not experiments.running(loop):
                 reason = (
@@ -83,7 +81,7 @@ def expire(loop: Loop, snapshot: Output) -> None:
 def under(loop: Loop, model: Output, snapshot: Output, champion: Ranking) -> Output | None:
     """The champion's pins, less those that this model makes needless. None if it needs them all."""
 
-    def still_needed(lists: Lists) -> dict[str, list[Pin]]:
+    def still_needed() -> Choose:
         from clickloop.experiments import retiring
         from clickloop.training import scoring
 
@@ -99,7 +97,7 @@ def under(loop: Loop, model: Output, snapshot: Output, champion: Ranking) -> Out
             )
             scored = sql.arrow("experiments/scored").to_pandas()
         trimmed = retiring.trim(scored, live, snapshot.summary.get("parameters") or {})
-        return _renewed(override.reasons(hops.get(loop, champion[OVERRIDE]).path) | trimmed, lists)
+        return _renewing(loop, champion, trimmed)
 
     if OVERRIDE in champion:
         with suppress(BadInput):  # Without features the model is still worth testing, under all the pins.
@@ -107,20 +105,15 @@ def under(loop: Loop, model: Output, snapshot: Output, champion: Ranking) -> Out
     return None
 
 
-def _renewed(pins: dict[str, list[Pin]], lists: Lists) -> dict[str, list[Pin]]:
-    return {
-        key: kept
-        for key in sorted(pins.keys() & lists.keys())
-        if (kept := override.renew(pins[key], lists[key]))
+def _renewing(loop: Loop, champion: Ranking, trimmed: dict[str, list[Pin]]) -> Choose:
+    pins = override.reasons(hops.get(loop, champion[OVERRIDE]).path) | trimmed
+    return lambda lists: {
+        key: kept for key, results in lists.items() if (kept := override.renew(pins.get(key, ()), results))
     }
 
 
 def _override(
-    loop: Loop,
-    purpose: str,
-    snapshot: Output,
-    champion: Ranking,
-    choose: Callable[[Lists], dict[str, list[Pin]]],
+    loop: Loop, purpose: str, snapshot: Output, champion: Ranking, chooser: Callable[[], Choose]
 ) -> Output | None:
     """None if it would change nothing."""
     settings = {
@@ -134,7 +127,7 @@ def _override(
     def write(folder: Path) -> Summary:
         log.info("Choosing pins from %s", snapshot.id)
         lists = contenders.read(loop, snapshot, over=champion)
-        summary = override.write(choose(lists), lists, rendering.pins(loop, champion), folder)
+        summary = override.write(lists, chooser(), rendering.pins(loop, champion), folder)
         if not summary["changed_queries"]:
             raise Waiting
         return summary | {"settings": settings}
