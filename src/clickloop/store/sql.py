@@ -1,5 +1,6 @@
 """Runs the files in `sql/` on DuckDB. A query's result takes its file's name, for later queries to read."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 # DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
 ENGINE_SHARE = 0.55
+# Each thread holds memory that cannot spill. With under three, DuckDB grows its hash tables past the limit.
+MB_A_THREAD, LEAST_THREADS = 600, 3
 # Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
 PARQUET = (
     "format parquet, compression zstd, compression_level 1, "
@@ -122,6 +125,7 @@ def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
     scratch.mkdir(parents=True, exist_ok=True)
     config: dict[str, Any] = {
         "memory_limit": f"{memory_mb * ENGINE_SHARE:.0f}MB",
+        "threads": max(LEAST_THREADS, min(os.cpu_count() or 1, memory_mb // MB_A_THREAD)),
         "temp_directory": str(spill),
         "preserve_insertion_order": False,
         "partitioned_write_flush_threshold": 30_000,
