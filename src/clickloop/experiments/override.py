@@ -166,24 +166,24 @@ def write(
     every_query: Iterable[Lists], pins_for: Callable[[Lists], dict[str, list[Pin]]], live: Pins, folder: Path
 ) -> dict[str, Any]:
     """Write the override, and summarise it for its suite."""
-    chosen, clicks = dict[str, list[Pin]](), dict[tuple[str, str], float]()
+    pinned, texts, never_returned, unclicked = Pins(), [], 0, 0
     for lists in every_query:
         for key, pins in pins_for(lists).items():
-            chosen[key], pinned = pins, {pin.doc_id for pin in pins}
-            clicks |= {(key, one.doc_id): one.clicks for one in lists[key] if one.doc_id in pinned}
-    (folder / "pins.json").write_text(
-        json.dumps({query: [vars(pin) for pin in pins] for query, pins in chosen.items()})
-    )
-    pairs = [(query, pin) for query, pins in chosen.items() for pin in pins]
+            clicks = {result.doc_id: result.clicks for result in lists[key]}
+            never_returned += sum(pin.doc_id not in clicks for pin in pins)
+            unclicked += sum(bool(pin.passes) and not clicks.get(pin.doc_id) for pin in pins)
+            pinned[key] = [pin.doc_id for pin in pins]
+            texts.append(f"{json.dumps(key)}: {json.dumps([vars(pin) for pin in pins])}")
+    (folder / "pins.json").write_text(f"{{{', '.join(texts)}}}")
     return {
-        "queries": len(set(map(query_of, chosen))),
-        "pins": len(pairs),
-        "changed_queries": len(changed_queries(read(folder), live)),
-        "most_pins": max(map(len, chosen.values()), default=0),
-        "repeated": len(pairs) - len({(query, pin.doc_id) for query, pin in pairs}),
-        "never_returned": sum((query, pin.doc_id) not in clicks for query, pin in pairs),
-        "unclicked": sum(bool(pin.passes) and not clicks.get((query, pin.doc_id)) for query, pin in pairs),
-        "unnormalized": sum(query != normalize(query) for query in map(query_of, chosen)),
+        "queries": len(set(map(query_of, pinned))),
+        "pins": sum(map(len, pinned.values())),
+        "changed_queries": len(changed_queries(pinned, live)),
+        "most_pins": max(map(len, pinned.values()), default=0),
+        "repeated": sum(len(docs) - len(set(docs)) for docs in pinned.values()),
+        "never_returned": never_returned,
+        "unclicked": unclicked,
+        "unnormalized": sum(query != normalize(query) for query in map(query_of, pinned)),
     }
 
 
@@ -193,4 +193,9 @@ def reasons(folder: Path) -> dict[str, list[Pin]]:
 
 
 def read(folder: Path) -> Pins:
-    return {query: [pin.doc_id for pin in pins] for query, pins in reasons(folder).items()}
+    """Each pin's reasons are dropped as it is read, since they are most of a large file."""
+
+    def bare(entry: dict[str, Any]) -> Any:
+        return entry["doc_id"] if isinstance(entry.get("doc_id"), str) else entry
+
+    return Pins(json.loads((folder / "pins.json").read_text(), object_hook=bare))

@@ -12,6 +12,8 @@ from clickloop.store.experiments import AA, BOOSTS, MODEL, Queued, Ranking
 from clickloop.store.loop import Loop
 
 log = logging.getLogger(__name__)
+# A large site's forecast reads only its newest days: at least a week, and no more once they hold this many.
+ENOUGH_SEARCHES, LEAST_DAYS = 5_000_000, 7
 
 
 def draw_up(
@@ -29,6 +31,8 @@ def draw_up(
     signals.refresh(loop)
     if not (window := days.usable(loop, today)[-clicks.window_days :]):
         return plan, None
+    while len(window) > LEAST_DAYS and sum(day.searches for day in window[1:]) >= ENOUGH_SEARCHES:
+        del window[0]
     before, after = rendering.served(loop, control), rendering.served(loop, treatment)
     changed = override.changed_queries(before.pins, after.pins) + override.changed_queries(
         before.boosts, after.boosts
