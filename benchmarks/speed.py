@@ -90,6 +90,16 @@ def growth(folder: Path) -> None:
         log.unlink()
 
 
+def spark(folder: Path) -> None:
+    """Spark on this machine's cores. The difference between the sizes is its cost without start-up."""
+    settings = '[compute]\nspark = "local[*]"\nspark_config = { "spark.driver.memory" = "6g" }\n'
+    row("searches, on Spark", "signals", "judge")
+    for searches in (10_000, 2_000_000):
+        home = Home.new(folder / "home", settings)
+        home("ingest", Log(searches * DAYS).write(folder / "day.csv", range(1)))
+        row(f"{searches:,}", *(f"{home(step).seconds:.0f} s" for step in ("signals", "judge")))
+
+
 def commands(folder: Path) -> None:
     """BENCH_SHAPES picks among the logs."""
     for shape in os.environ.get("BENCH_SHAPES", " ".join(SHAPES)).split():
@@ -190,4 +200,4 @@ def shop(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    command.run(str(__doc__), peers, growth, commands, shop)
+    command.run(str(__doc__), peers, growth, commands, shop, spark)

@@ -1,5 +1,5 @@
 -- The simulated log. Every random choice is a hash of the search's number, so a log depends only on its shape.
-create macro unit(n, salt) as hash(n, salt) % 1000003 / 1000003.0;
+create macro unit(n, salt) as hash(n, salt) % 1000000007 / 1000000007.0;
 create macro doc(query, place) as (100000 + hash(query::bigint, place::bigint) % 900000)::varchar;
 create macro appeal(query, doc) as pow(unit(query::bigint, doc), 3);
 create macro stamp(ts) as strftime(ts, '%Y-%m-%dT%H:%M:%S.%gZ');
