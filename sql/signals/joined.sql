@@ -1,5 +1,5 @@
 -- One row per query id that has a query, a list or a context: its search, or in `reason` why it is not one.
--- Each slot holds one signal by now, so the pieces are joined. Grouping them all would take twice as long.
+-- Each slot holds one signal by now, so the pieces are joined. Grouping them would take longer.
 with queries as (
     select day, query_id, ts, user_id, query, type = 'search' as from_page
     from marked
@@ -9,39 +9,10 @@ with queries as (
 first_pages as (
     select day, query_id, target as results from marked where type = 'results' and surplus is null and not coalesce(value >= 1, false)
 ),
--- Most searches have none of these.
-rare as (
-    select day, query_id, type, target, 1 as signals
-    from marked
-    where surplus is null and (kind = 'context' or type = 'engine_results' or (type = 'results' and value >= 1))
-    union all
-    select day, query_id, 'whole ' || type, docs, 0 from assembled
-    union all
-    select day, query_id, 'reused', '', 0 from reused
-    union all
-    select day, query_id, 'acted', '', 0
-    from marked
-    semi join (select day, query_id from typed where type = 'search') as reported using (day, query_id)
-    where kind in ('action', 'feedback', 'shown')
-),
-context as (
-    select
-        day,
-        query_id,
-        min(case when type = 'whole results' then target end) as whole,
-        min(case when type = 'results' then target end) as later_page,
-        coalesce(
-            min(case when type = 'whole engine_results' then target end),
-            min(case when type = 'engine_results' then target end)
-        ) as engine_results,
-        min(case when type = 'segment' then target end) as segment,
-        min(case when type = 'sort' then target end) as sort,
-        min(case when type = 'exposure' then target end) as exposure,
-        min(case when type = 'explore' then target end) as explore,
-        min(case when type = 'holdback' then target end) as holdback,
-        bool_or(type = 'reused') as is_reused,
-        sum(signals) as others
-    from rare
+noted as (
+    select day, query_id, sum(signals) as others, bool_or(type = 'reused') as is_reused,
+        bool_or(type = 'later results') as paged, bool_or(type = 'later engine_results') as engine_paged
+    from notes
     group by day, query_id
 )
 select
@@ -50,8 +21,9 @@ select
     ts,
     user_id,
     query,
-    coalesce(whole, results, later_page) as results,
-    engine_results,
+    -- Pages that make no whole list were all empty.
+    coalesce(whole, results, case when paged then '' end) as results,
+    coalesce(engine_whole, engine_results, case when engine_paged then '' end) as engine_results,
     nullif(segment, '') as segment,
     nullif(sort, '') as sort,
     exposure,
@@ -67,4 +39,12 @@ select
     end as reason
 from first_pages
 full join queries using (day, query_id)
-full join context using (day, query_id)
+full join noted using (day, query_id)
+left join (select day, query_id, target as whole from notes where type = 'whole results') as wholes using (day, query_id)
+left join (select day, query_id, target as engine_whole from notes where type = 'whole engine_results') as engine_wholes using (day, query_id)
+left join (select day, query_id, target as engine_results from notes where type = 'engine_results') as engine_pages using (day, query_id)
+left join (select day, query_id, target as segment from notes where type = 'segment') as segments using (day, query_id)
+left join (select day, query_id, target as sort from notes where type = 'sort') as sorts using (day, query_id)
+left join (select day, query_id, target as exposure from notes where type = 'exposure') as exposures using (day, query_id)
+left join (select day, query_id, target as explore from notes where type = 'explore') as explores using (day, query_id)
+left join (select day, query_id, target as holdback from notes where type = 'holdback') as holdbacks using (day, query_id)

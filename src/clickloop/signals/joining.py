@@ -75,6 +75,7 @@ def join(
     sql.view("signals/marked")
     sql.table("signals/reused")
     sql.table("signals/assembled", max_list=MAX_LIST)
+    sql.table("signals/notes")
     sql.table("signals/joined")
     sql.table("signals/rejected", bot_searches=settings.bot_searches_per_day)
     sql.view("signals/searches")

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # DuckDB's limit covers its own buffers. The rest of the budget is for Python and its libraries.
 ENGINE_SHARE = 0.55
+# Each join or sort plans on far less, since several at once overshoot their plans, and then fail.
+PLANNED_SHARE = 0.15
 # Each thread holds memory that cannot spill. With under three, DuckDB grows its hash tables past the limit.
 MB_A_THREAD, LEAST_THREADS = 600, 3
 # Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
@@ -79,8 +81,12 @@ class Runner(Protocol):
 
 
 class Sql(Runner):
-    def __init__(self, db: "duckdb.DuckDBPyConnection") -> None:
-        self.db = db
+    def __init__(self, db: "duckdb.DuckDBPyConnection", memory_mb: int) -> None:
+        self._planning = f"set operator_memory_limit = '{memory_mb * PLANNED_SHARE:.0f}MB'"
+        self.db = db.execute(self._planning)
+
+    def _cursor(self) -> "duckdb.DuckDBPyConnection":
+        return self.db.cursor().execute(self._planning)
 
     def read(self, name: str, paths: Sequence[Path]) -> None:
         self.db.read_parquet([literal(path) for path in paths], hive_partitioning=False).create_view(name)
@@ -101,7 +107,7 @@ class Sql(Runner):
         return self.db.sql(text(query), params=parameters).to_arrow_table()
 
     def batches(self, query: str, /, **parameters: Any) -> Iterator["pa.RecordBatch"]:
-        with self.db.cursor() as cursor:
+        with self._cursor() as cursor:
             yield from cursor.sql(text(query), params=parameters).to_arrow_reader(BATCH_ROWS)
 
     def rows(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
@@ -111,7 +117,7 @@ class Sql(Runner):
 
     def write(self, name: str, path: Path, day: date | None = None) -> None:
         rows = f"from {quoted(name)}" + " where day = $day" * bool(day)
-        with self.db.cursor() as cursor:  # So that several days can be written at once.
+        with self._cursor() as cursor:  # So that several days can be written at once.
             cursor.execute(
                 f"copy ({rows}) to $path ({PARQUET})", {"path": str(path)} | ({"day": day} if day else {})
             )
@@ -136,7 +142,7 @@ def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
             db.execute("set global timezone = 'UTC'; set enable_progress_bar = false; " + DIGEST)
             if bucket := files.bucket(store):
                 db.register_filesystem(bucket)
-            yield Sql(db)
+            yield Sql(db, memory_mb)
     except duckdb.OutOfMemoryException as error:
         raise Unavailable(f"This step needs more than {memory_mb} MB. Raise compute.memory_mb.") from error
     except duckdb.IOException as error:
