@@ -5,7 +5,7 @@ with pages as (
     where part = $part
 ),
 judged as (
-    select query, segment, doc_id, grade, variance, clicks from judgments semi join pages using (query)
+    select * from contested_judgments where part = $part
 ),
 overall as not materialized (
     select * from judged where segment is null
@@ -47,5 +47,5 @@ graded as (
 )
 select key, doc_id, rank, clicks, grade, variance
 from graded
-qualify $every or bool_or(rank > 1 and clicks > 0) over (partition by key)
+qualify $named or bool_or(rank > 1 and clicks > 0) over (partition by key)
 order by query, key, position

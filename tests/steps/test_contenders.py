@@ -19,7 +19,7 @@ def test_the_pins_are_those_that_reading_every_query_would_give(cli, configure, 
     cli("ingest", clicklogs.write("log.csv", world, clicklogs.position_based, 1500, shuffled=0.1, zipf=1.5))
     with Loop.open() as loop:
         snapshot = judgments.judge(loop)
-        every = {key: own for n in range(40) for key, own in read(loop, snapshot, f"q{n}").items()}
+        every = read(loop, snapshot, [f"q{n}" for n in range(40)])
         monkeypatch.setattr(contenders, "QUERIES_A_PART", 3)
         hopeful = read(loop, snapshot)
     assert len(hopeful) < len(every)

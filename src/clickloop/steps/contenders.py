@@ -1,6 +1,6 @@
 """The lists that pins go over: the engine's order, or that of a model or boosts which have won."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 
 from clickloop.errors import Waiting
@@ -16,9 +16,9 @@ QUERIES_A_PART = 10_000
 
 
 def read(
-    loop: Loop, snapshot: Output, query: str | None = None, over: Ranking | None = None
+    loop: Loop, snapshot: Output, queries: Sequence[str] | None = None, over: Ranking | None = None
 ) -> Iterator[Lists]:
-    """One query's lists at a time. They are the champion's, unless another ranking is named."""
+    """A query at a time: of those named, or of all that could have pins. By default, over the champion."""
     import pyarrow as pa
 
     standing = releases.standing(loop)
@@ -38,10 +38,12 @@ def read(
             ):
                 sql.view(name)
         bar = NormalDist().inv_cdf(loop.settings.override.confidence)
-        sql.table("experiments/contested_pages", query=query, bar=bar, per_part=QUERIES_A_PART)
-        rules, every = rendering.rules(loop), query is not None
+        rules, named = rendering.rules(loop), queries is not None
+        sql.register("named", pa.table({"query": pa.array(queries or [], pa.string())}))
+        sql.table("experiments/contested_pages", named=named, bar=bar, per_part=QUERIES_A_PART)
+        sql.table("experiments/contested_judgments")
         for [part] in sql.db.execute("select distinct part from contested_pages order by part").fetchall():
-            rows = sql.stream("experiments/contenders", depth=override.DEPTH, part=part, every=every)
+            rows = sql.stream("experiments/contenders", depth=override.DEPTH, part=part, named=named)
             yield from override.by_query(rows, rules)
 
 

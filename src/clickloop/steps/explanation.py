@@ -54,7 +54,7 @@ def explain(loop: Loop, text: str) -> Explanation:
                 repr(row["query"]) for row in sql.rows("judgments/similar_queries", query=query)
             )
             raise Refused(f"{snapshot.id} has no judgment for {query!r}. The nearest queries are {similar}.")
-        [lists] = list(contenders.read(loop, snapshot, query)) or [{}]
+        [lists] = list(contenders.read(loop, snapshot, [query])) or [{}]
     live = rendering.pins(loop, releases.champion(loop))
     chosen, results = override.propose(lists, live, confidence), lists.get(query, [])
     pins, listed = chosen.get(query, []), {result.doc_id: result for result in results}

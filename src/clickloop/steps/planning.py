@@ -52,6 +52,6 @@ def draw_up(
     snapshot, searches = hops.get(loop, entry.snapshot), {row["query"]: row["searches"] for row in queries}
     model = snapshot.summary.get("parameters") or {}
     lift = forecast.expected_lift(
-        contenders.read(loop, snapshot, over=control), searches, before.pins, after.pins, model
+        contenders.read(loop, snapshot, list(searches), control), searches, before.pins, after.pins, model
     )
     return plan, forecast.forecast(audience, lift, plan, share)
