@@ -68,7 +68,8 @@ def _erase(loop: Loop) -> int:
     users = erasure.forgotten(loop)
     if loop.ledger.get("erased") == files.digest(sorted(users.digests)):
         return 0
-    log.info("Erasing the forgotten users")
+    if users.digests:
+        log.info("Erasing the forgotten users")
     stored = {part.path: part for part in parts.stored(loop)}
     with loop.sql() as sql, files.fresh_folder(loop.store / "batches") as folder:
         names = {path: folder / f"{number}.parquet" for number, path in enumerate(stored)}
