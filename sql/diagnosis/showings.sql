@@ -1,7 +1,6 @@
 -- One row per (query, segment, half of the window, document, rank): how often it was shown and clicked there.
 with lists as (
-    select query, segment, late, string_split(results, chr(9)) as docs, searches
-    from (select query, segment, late, results, count(*) as searches from windowed group by all)
+    select query, segment, late, string_split(results, chr(9)) as docs, searches from shown_lists
 ),
 counts as (
     select query, segment, late, unnest(docs) as doc_id, unnest(range(1, len(docs) + 1)) as rank,

@@ -71,7 +71,9 @@ def measure(sql: Sql, listed: pa.Table, settings: JudgmentSettings) -> Window:
     """Reads the window's `searches` and `actions`, and leaves the table `showings`."""
     sql.register("listed", listed)
     sql.view("diagnosis/windowed")
+    sql.table("diagnosis/shown_lists")
     sql.table("diagnosis/showings")
+    sql.drop("shown_lists")
     [totals] = sql.rows("diagnosis/window_totals", long_dwell=settings.long_dwell_seconds)
     [changed] = sql.rows("diagnosis/changed_documents", examples=EXAMPLES)
     clicks = lists = Contrast(Share(0, 0), ())
