@@ -29,4 +29,4 @@ summed as (
     join votes using (search)
     group by list, rank
 )
-select lot, summed.* from summed join lists using (list) order by lot
+select lot, summed.* from summed join lists using (list) anti join surplus_lists using (list) order by lot

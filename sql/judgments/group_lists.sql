@@ -8,6 +8,7 @@ select
     coalesce(case when engine_results = '' then usual else engine_results end, '') as engine_results,
     reach, era, randomized, weight
 from lists
+anti join surplus_lists using (list)
 left join (select query, docs as usual from usual_orders where segment is null and lot between $first and $last) as orders
     using (query)
 where lot between $first and $last

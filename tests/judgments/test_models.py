@@ -118,3 +118,14 @@ def test_a_window_fitted_in_groups_recovers_the_truth_as_well_as_one_fitted_whol
     errors = [(clicklogs.as_matrix(one, world) - world.attractive).std() for one in (whole, grouped)]
     assert errors[1] < 1.03 * errors[0]
     assert 0.85 < clicklogs.coverage(grouped, world) < 0.95
+
+
+def test_a_query_whose_lists_hardly_repeat_is_fitted_on_a_fair_sample(judge, monkeypatch):
+    world = clicklogs.random_world(2)
+    log = clicklogs.write("log.csv", world, clicklogs.position_based, 12_000, shuffled=1, zipf=0)
+    (whole, _), (counted, _) = judge('model = "ctr"', log), judge(RECIPE)
+    monkeypatch.setattr(snapshot, "LISTS_A_QUERY", 2000)
+    (sampled, _), (still_counted, _) = judge('model = "ctr"\ndepth = 49'), judge(f"depth = 49\n{RECIPE}")
+    assert sampled["examines"].between(1000, 2200).all() and whole["examines"].min() > 3000
+    assert sampled["grade"].to_numpy() == pytest.approx(whole["grade"].to_numpy(), abs=0.04)
+    pd.testing.assert_frame_equal(still_counted, counted)

@@ -21,6 +21,7 @@ TEXTBOOK_DEPTH = 10_000
 # Queries are fitted in groups of about this many listed results, which keeps memory flat. It is no setting,
 # since each group fits its own priors and propensities, and judgments must not depend on the machine.
 GROUP_CELLS = 2_000_000
+LISTS_A_QUERY = 50_000
 _SCHEMA = pa.schema(
     dict.fromkeys(("query", "segment", "doc_id"), pa.string())
     | dict.fromkeys(("grade", "variance", "weight", "clicks", "examines", "engine_rank"), pa.float64())
@@ -72,6 +73,7 @@ def _count(
         sql.table(f"judgments/{name}", textbook=settings.textbook)
     sql.view("judgments/votes")
     sql.table("judgments/lists")
+    sql.table("judgments/surplus_lists", most=LISTS_A_QUERY, textbook=settings.textbook)
     dwell = {"short_dwell": settings.short_dwell_seconds, "long_dwell": settings.long_dwell_seconds}
     sql.table("judgments/reactions", policy=settings.clicks, clicks_only=settings.textbook, **dwell)
     sql.table("judgments/events", depth=depth)
