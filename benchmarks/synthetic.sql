@@ -79,4 +79,4 @@ from searches(first, stop, 1);
 create view truth as
 select 'query number ' || n as query, doc(n, place) as doc_id, round(4 * appeal(n, doc_id))::int as grade,
     appeal(n, doc_id) + unit(doc_id, 'a') as match, appeal(n, doc_id) + 2 * unit(doc_id, 'b') as rating, unit(doc_id, 'c') as price
-from range(1, least(5000, getvariable('size_') // 20)) as queries (n), range(10) as places (place);
+from range(1, least(20000, getvariable('size_') // 20)) as queries (n), range(least(50, getvariable('depth_'))) as places (place);
