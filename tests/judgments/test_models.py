@@ -129,3 +129,15 @@ def test_a_query_whose_lists_hardly_repeat_is_fitted_on_a_fair_sample(judge, mon
     assert sampled["examines"].between(1000, 2200).all() and whole["examines"].min() > 3000
     assert sampled["grade"].to_numpy() == pytest.approx(whole["grade"].to_numpy(), abs=0.04)
     pd.testing.assert_frame_equal(still_counted, counted)
+
+
+def test_the_sample_of_lists_keeps_the_share_of_searches_that_scrolled_deep(loop):
+    with loop.sql() as sql:
+        sql.db.execute(
+            "create table lists as select n * 100 + reach as list, 'q' as query, n::varchar as results, "
+            "reach, if(reach = 3, 9, 1) as searches "
+            "from range(100) as orders (n), (values (3), (20)) as depths (reach)"
+        )
+        sql.table("judgments/surplus_lists", most=100, textbook=False)
+        kept = "select reach, sum(searches) from lists anti join surplus_lists using (list) group by 1"
+        assert dict(sql.db.execute(kept).fetchall()) == {3: 450, 20: 50}
