@@ -1,6 +1,5 @@
 """Runs the files in `sql/` on DuckDB. A query's result takes its file's name, for later queries to read."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -131,7 +130,6 @@ def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
     scratch.mkdir(parents=True, exist_ok=True)
     config: dict[str, Any] = {
         "memory_limit": f"{memory_mb * ENGINE_SHARE:.0f}MB",
-        "threads": max(LEAST_THREADS, min(os.cpu_count() or 1, memory_mb // MB_A_THREAD)),
         "temp_directory": str(spill),
         "preserve_insertion_order": False,
         "partitioned_write_flush_threshold": 30_000,
@@ -139,6 +137,8 @@ def connect(store: Path, scratch: Path, memory_mb: int) -> Iterator[Sql]:
     }
     try:
         with duckdb.connect(config=config) as db:
+            [[cores]] = db.execute("select current_setting('threads')").fetchall()
+            db.execute(f"set threads = {max(LEAST_THREADS, min(cores, memory_mb // MB_A_THREAD))}")
             db.execute("set global timezone = 'UTC'; set enable_progress_bar = false; " + DIGEST)
             if bucket := files.bucket(store):
                 db.register_filesystem(bucket)
