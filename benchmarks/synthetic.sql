@@ -18,7 +18,7 @@ with asked as (
 answered as (
     select *, [
         doc(query, case
-            -- The hot query's first ten are personalised: hardly two of its lists are the same.
+            -- The hot query's first ten are personalised: it has a million possible lists.
             when query = 0 and rank < 10 then rank + 100 * (hash(n || ':' || rank) % 4)::int
             when rank < 3 then (rank + (hash(n, 'order') % 3)::int) % 3
             else rank
