@@ -24,8 +24,9 @@ PLANNED_SHARE = 0.15
 # Each thread holds memory that cannot spill. With under three, DuckDB grows its hash tables past the limit.
 MB_A_THREAD, LEAST_THREADS = 600, 3
 # Most columns are ids, on which dictionaries and Bloom filters cost a third of the time and save nothing.
+# Each reading thread holds a row group, which cannot spill, so long lists must not make it large.
 PARQUET = (
-    "format parquet, compression zstd, compression_level 1, "
+    "format parquet, compression zstd, compression_level 1, row_group_size_bytes '28MB', "
     "dictionary_size_limit 2000, write_bloom_filter false"
 )
 BATCH_ROWS = 50_000
