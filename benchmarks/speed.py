@@ -200,4 +200,4 @@ def shop(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    command.run(str(__doc__), peers, growth, commands, shop, spark)
+    command.run(str(__doc__), peers, growth, shop, spark, commands)
