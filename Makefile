@@ -22,7 +22,7 @@ lint: .venv/.installed-dev ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.installed ## Time clickloop beside its peers and at every size, in hours (ARGS="--parts peers" takes minutes)
+bench: .venv/.installed-dev ## Time clickloop beside its peers and at every size, in hours (ARGS="--parts peers" takes minutes)
 	@mkdir -p .bench
 	$(BIN)/python benchmarks/speed.py .bench $(ARGS)
 
